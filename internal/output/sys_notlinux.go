@@ -1,0 +1,11 @@
+//go:build !linux
+
+package output
+
+import "os"
+
+func startWriteBack(*os.File, int64, int64) {}
+
+func isMountRoot(string) bool { return false }
+
+func copyAccessLists(_, _ string) {}

@@ -1,0 +1,356 @@
+package format
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"strings"
+	"sync"
+	"unsafe"
+)
+
+const (
+	chunkBytes = 64 << 10
+	lead       = 16  // readable bytes before every block, for number parsers that load backwards
+	overshoot  = 512 // read past a piece's end, in the hope of completing its last record
+	maxBlock   = chunkBytes - lead - 1
+)
+
+// Tests shrink these.
+var (
+	blockBytes = maxBlock
+	maxRecord  = 64 << 20
+)
+
+var (
+	errChanged = errors.New("the file changed after the job was planned")
+	errUTF16   = errors.New("the file is UTF-16: save it as UTF-8")
+	errCROnly  = errors.New("lines end in a carriage return alone (CR): save the file with LF or CRLF line ends")
+	errTooLong = errors.New("the record is longer than the limit of 64 MiB")
+	errCutOff  = errors.New("the file ends inside the record")
+)
+
+// blockUse says whether emitted values may point into a source's blocks.
+type blockUse bool
+
+const (
+	keepBlocks  blockUse = false
+	reuseBlocks blockUse = true
+)
+
+var spareChunks = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
+
+// source presents a file's text as blocks. The text is decompressed, has no byte-order
+// mark, and ends in a newline unless it is empty; offsets still count the mark.
+type source struct {
+	stored  storedReader
+	decoder io.ReadCloser // nil for a plain file
+	cursor  *Cursor
+
+	start, end int64 // the piece, in offsets of the text
+	origin     int64 // where the text starts
+
+	pos     int64  // the offset of ahead[0]
+	ahead   []byte // read and not yet consumed
+	wide    bool   // ahead lies in a buffer larger than a chunk
+	eof     bool   // ahead reaches the end of the text
+	unended bool   // the final newline is ours
+
+	spare *[chunkBytes]byte // nil unless blocks are reused
+}
+
+// read runs body on a source for p. Whatever body makes of a file that has changed, the
+// change is the error.
+func read(p Piece, c *Cursor, use blockUse, body func(*source) error) error {
+	c.At = Place{p.File, p.Start}
+	file, err := os.Open(p.File.Path)
+	if err != nil {
+		return inputError(p.File.Path, err)
+	}
+	defer func() { _ = file.Close() }() // only read
+	s := &source{stored: storedReader{file: file, piece: p, cursor: c, fed: p.Start}, cursor: c, start: p.Start, end: p.End}
+	if use == reuseBlocks {
+		s.spare, _ = spareChunks.Get().(*[chunkBytes]byte)
+		defer spareChunks.Put(s.spare)
+	}
+	if err := s.stored.unchanged(); err != nil {
+		return err
+	}
+	err = s.run(body)
+	if changed := s.stored.unchanged(); changed != nil {
+		return changed
+	}
+	if f, ok := errors.AsType[*fault](err); ok {
+		c.At.Offset = f.offset
+		return f.located(p.File)
+	}
+	if err == nil {
+		s.stored.feed(p.End)
+	}
+	return err
+}
+
+func (s *source) run(body func(*source) error) error {
+	file := s.stored.piece.File
+	if open := file.decompressor(); open != nil && file.Size > 0 {
+		decoder, err := open(bufio.NewReaderSize(&s.stored, int(min(file.Size, chunkBytes))))
+		if err != nil {
+			return inputError(file.Path, fmt.Errorf("cannot decompress: %w", err))
+		}
+		defer func() { _ = decoder.Close() }() // Read has reported any damage
+		s.decoder, s.end = decoder, math.MaxInt64
+	}
+	// Every piece looks at the mark, so that none emits UTF-16 as if it were text.
+	const bom = "\xef\xbb\xbf"
+	head, err := s.peek(max(len(bom), s.firstRead()))
+	switch {
+	case err != nil:
+		return err
+	case bytes.HasPrefix(head, []byte("\xff\xfe")), bytes.HasPrefix(head, []byte("\xfe\xff")):
+		return inputError(file.Path, errUTF16)
+	case bytes.HasPrefix(head, []byte(bom)):
+		s.origin = int64(len(bom))
+		s.consume(len(bom))
+		if _, err := s.peek(2); err != nil {
+			return err
+		}
+		if s.unended && len(s.ahead) == 1 {
+			s.consume(1)
+		}
+	}
+	// The first record starts at the mark, so its piece owns it however short that is.
+	if s.start == 0 && s.end > 0 {
+		s.end = max(s.end, s.origin+1)
+	}
+	return body(s)
+}
+
+// firstRead lets a piece at the start of a file get its mark and its first block at once.
+func (s *source) firstRead() int {
+	if s.start > 0 {
+		return 0
+	}
+	return s.blockFor(s.end)
+}
+
+// blockFor returns the size of the next block on the way to end.
+func (s *source) blockFor(end int64) int {
+	return min(int(min(end-s.pos, maxBlock))+overshoot, blockBytes)
+}
+
+// peek returns the next n bytes, or all that remain, and does not consume them.
+func (s *source) peek(n int) ([]byte, error) {
+	if s.cursor.Stop.Load() {
+		return nil, ErrStopped
+	}
+	if len(s.ahead) < n && !s.eof {
+		if err := s.fill(n); err != nil {
+			return nil, err
+		}
+	}
+	text := s.ahead[:min(n, len(s.ahead))]
+	if s.wide && n <= blockBytes && s.spare == nil {
+		// Short records must not pin the buffer of a long one.
+		return append(s.buffer(len(text)), text...), nil
+	}
+	return text, nil
+}
+
+// fill extends ahead to n bytes, in a new buffer.
+func (s *source) fill(n int) error {
+	from := io.Reader(&s.stored)
+	if s.decoder != nil {
+		from = s.decoder
+	} else {
+		// One byte more than is left, so that the end of the file is seen.
+		n = int(min(int64(n), s.stored.piece.File.Size-s.pos+1))
+	}
+	buf := append(s.buffer(n+1), s.ahead...)
+	for len(buf) < n && !s.eof {
+		k, err := from.Read(buf[len(buf):n])
+		buf = buf[:len(buf)+k]
+		s.eof = err == io.EOF //nolint:errorlint // the contract of io.Reader
+		if err != nil && !s.eof {
+			if s.decoder != nil {
+				err = fmt.Errorf("the compressed data is truncated or damaged: %w", err)
+			}
+			return inputError(s.stored.piece.File.Path, err)
+		}
+	}
+	if s.eof && len(buf) > 0 && buf[len(buf)-1] != '\n' {
+		buf, s.unended = append(buf, '\n'), true
+	}
+	s.ahead, s.wide = buf, n > blockBytes
+	return nil
+}
+
+// buffer returns an empty slice with room for n bytes, after lead others.
+func (s *source) buffer(n int) []byte {
+	if s.spare != nil && lead+n <= chunkBytes {
+		return s.spare[lead:lead]
+	}
+	// Unlike make, a Builder does not zero the memory that we are about to overwrite.
+	var b strings.Builder
+	b.Grow(lead + n)
+	b.WriteByte(0)
+	return unsafe.Slice(unsafe.StringData(b.String()), lead+n)[lead:lead]
+}
+
+func (s *source) consume(n int) {
+	s.ahead = s.ahead[n:]
+	s.pos += int64(n)
+}
+
+// seek moves to an offset. A compressed file only goes forward.
+func (s *source) seek(offset int64) error {
+	switch d := offset - s.pos; {
+	case s.decoder != nil:
+		return s.skim(offset, func(text []byte) int { return len(text) })
+	case d >= 0 && d <= int64(len(s.ahead)):
+		s.consume(int(d))
+	default:
+		s.pos, s.stored.pos, s.ahead, s.eof = offset, offset, nil, offset > s.stored.piece.File.Size
+	}
+	return nil
+}
+
+// skim shows visit the text up to end, block by block, and consumes as many bytes as it
+// returns. It stops early when that is not all of a block. visit must not keep the text.
+func (s *source) skim(end int64, visit func(text []byte) int) error {
+	for s.pos < end {
+		n := int(min(end-s.pos, int64(blockBytes)))
+		if len(s.ahead) > 0 {
+			n = min(n, len(s.ahead))
+		}
+		text, err := s.peek(n)
+		if err != nil || len(text) == 0 {
+			return err
+		}
+		used := visit(text)
+		s.consume(used)
+		if used < len(text) {
+			break
+		}
+	}
+	return nil
+}
+
+// align moves to the first record that starts in the piece, or to its end if none does.
+// boundary is given consecutive blocks from the byte before the piece, and returns the
+// index of the first newline that ends a record, or -1. Looking no further than the
+// piece keeps the total work linear when many pieces lie inside one record.
+func (s *source) align(boundary func(text []byte) int) error {
+	if err := s.seek(s.start - 1); err != nil {
+		return err
+	}
+	if _, err := s.peek(s.blockFor(s.end)); err != nil {
+		return err
+	}
+	found := false
+	err := s.skim(s.end, func(text []byte) int {
+		i := boundary(text)
+		if found = i >= 0; found {
+			return i
+		}
+		return len(text)
+	})
+	if found {
+		s.consume(1)
+	}
+	return err
+}
+
+// records hands parse blocks that start at a record, until one would start at or after
+// end. parse takes the complete records that start before text[limit] and returns their
+// length. While that is 0 the block doubles, so a long record costs linear time.
+func (s *source) records(end int64, parse func(text []byte, limit int) (int, error)) error {
+	for n := s.blockFor(end); s.pos < end; {
+		text, err := s.peek(n)
+		if err != nil || len(text) == 0 {
+			return err
+		}
+		last := s.eof && len(text) == len(s.ahead)
+		full := n >= maxRecord+len("\r\n")
+		if s.pos == s.origin && (full || last && s.unended) && endsLinesWithCR(text) {
+			return &fault{s.pos, errCROnly}
+		}
+		limit := int(min(end-s.pos, int64(len(text))))
+		if n > blockBytes {
+			limit = 1
+		}
+		used, err := parse(text, limit)
+		switch {
+		case err != nil:
+			return err
+		case used > 0:
+			s.consume(used)
+			n = s.blockFor(end)
+		case last:
+			return &fault{s.pos, errCutOff}
+		case full:
+			return &fault{s.pos, errTooLong}
+		case n < blockBytes:
+			n = min(8*n, blockBytes)
+		case 3*n < maxRecord:
+			n *= 2
+		default:
+			n = maxRecord + len("\r\n")
+		}
+	}
+	return nil
+}
+
+// endsLinesWithCR reports whether text, less its final line end, has a CR and no LF.
+func endsLinesWithCR(text []byte) bool {
+	text = bytes.TrimSuffix(bytes.TrimSuffix(text, []byte("\n")), []byte("\r"))
+	return bytes.IndexByte(text, '\n') < 0 && bytes.IndexByte(text, '\r') >= 0
+}
+
+// storedReader reads the bytes that a file had when it was planned, and counts progress.
+type storedReader struct {
+	file   *os.File
+	piece  Piece
+	cursor *Cursor
+	pos    int64
+	fed    int64 // the piece is counted up to here
+}
+
+func (r *storedReader) Read(p []byte) (int, error) {
+	left := r.piece.File.Size - r.pos
+	if left <= 0 {
+		return 0, io.EOF
+	}
+	n, err := r.file.ReadAt(p[:min(int64(len(p)), left)], r.pos)
+	r.pos += int64(n)
+	r.feed(r.pos)
+	if errors.Is(err, io.EOF) {
+		err = errChanged
+	}
+	return n, err
+}
+
+func (r *storedReader) feed(upTo int64) {
+	if n := min(upTo, r.piece.End) - r.fed; n > 0 {
+		r.fed += n
+		r.cursor.Fed += n
+	}
+}
+
+func (r *storedReader) unchanged() error {
+	planned := r.piece.File
+	info, err := r.file.Stat()
+	if err == nil && (info.Size() != planned.Size || info.ModTime().UnixNano() != planned.ModTime) {
+		err = errChanged
+	}
+	if err != nil {
+		return inputError(planned.Path, err)
+	}
+	return nil
+}
+
+// view returns text as a string without copying it.
+func view(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }

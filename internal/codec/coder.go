@@ -1,0 +1,105 @@
+package codec
+
+import "unsafe"
+
+// Coder encodes, decodes and copies values of T for one goroutine. It must come from [New] and must not be copied.
+//
+// The methods compare unsafe.Sizeof with a constant where they treat T as a string, which removes those branches
+// from the code of most other types.
+type Coder[T any] struct {
+	state
+	tmp  T // the value being worked on; a parameter would escape to the heap
+	held T // the argument of Bytes, whose result outlives other calls
+}
+
+// New returns a Coder for T. If T cannot be carried, every method but Type panics with the type's Err.
+func New[T any]() *Coder[T] {
+	c := new(Coder[T])
+	c.init(For[T](), unsafe.Pointer(&c.tmp), unsafe.Pointer(&c.held))
+	return c
+}
+
+// Type returns the compiled form of T.
+func (s *state) Type() *Type { return s.typ }
+
+// Append appends a self-delimiting encoding of v to dst. For a Flat type that is its Size raw bytes.
+func (c *Coder[T]) Append(dst []byte, v T) []byte {
+	if n, size := len(dst), int(unsafe.Sizeof(v)); c.direct && cap(dst)-n >= size {
+		*(*T)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(dst)), n)) = v
+		return dst[:n+size]
+	}
+	c.tmp = v
+	return c.encode(dst, c.root(), c.tmpAt, 0)
+}
+
+// Next decodes the value that Append wrote at the start of src, and returns the rest of src.
+func (c *Coder[T]) Next(src []byte) (T, []byte) {
+	if size := int(unsafe.Sizeof(c.tmp)); c.direct && len(src) >= size {
+		return *(*T)(unsafe.Pointer(unsafe.SliceData(src))), src[size:]
+	}
+	c.unclaimed = len(src)
+	src = c.decode(src, c.root(), c.tmpAt, 0)
+	return c.tmp, src
+}
+
+// Bytes returns an encoding of v whose length the caller must keep. The result is read-only and valid until the
+// next call of Bytes. For a string kind it is the string's own bytes.
+func (c *Coder[T]) Bytes(v T) []byte {
+	c.held = v
+	return c.heldBytes()
+}
+
+// Decode is the inverse of Bytes.
+func (c *Coder[T]) Decode(src []byte) T {
+	if c.direct && len(src) == int(unsafe.Sizeof(c.tmp)) {
+		return *(*T)(unsafe.Pointer(unsafe.SliceData(src)))
+	}
+	if unsafe.Sizeof(c.tmp) == stringSize && c.text {
+		s := c.slab.string(src)
+		return *(*T)(unsafe.Pointer(&s))
+	}
+	c.decodeTmp(src)
+	return c.tmp
+}
+
+// Key returns the canonical, order-preserving encoding of v. The result is read-only and valid until the next call
+// of Key. For a string kind it is the string's own bytes.
+func (c *Coder[T]) Key(v T) []byte {
+	if unsafe.Sizeof(v) == stringSize && c.text {
+		return stringBytes(*(*string)(unsafe.Pointer(&v)))
+	}
+	c.tmp = v
+	return c.tmpKey()
+}
+
+// DecodeKey returns a value whose Key is src.
+func (c *Coder[T]) DecodeKey(src []byte) T {
+	c.decodeTmpKey(src)
+	return c.tmp
+}
+
+// Clone returns a deep copy of v. It copies strings too, and uses no slab, so the result pins only what it holds.
+func (c *Coder[T]) Clone(v T) T {
+	if c.flat {
+		return v
+	}
+	c.tmp = v
+	c.clone(c.root(), c.tmpAt, c.tmpAt, 0)
+	return c.tmp
+}
+
+// HeapSize estimates the heap bytes that *v reaches, not counting *v itself.
+func (c *Coder[T]) HeapSize(v *T) int {
+	if c.flat {
+		return 0
+	}
+	c.tmp = *v
+	return c.heapSize(c.root(), c.tmpAt, 0)
+}
+
+// View returns the concatenated Append output of a Flat type as a slice that aliases block. T must not have size
+// zero, and block must be aligned to 8 bytes.
+func View[T any](block []byte) []T {
+	first, n := For[T]().view(block)
+	return unsafe.Slice((*T)(first), n)
+}

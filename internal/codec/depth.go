@@ -1,0 +1,45 @@
+package codec
+
+import (
+	"math/bits"
+	"unsafe"
+)
+
+// maxDepth keeps the walks, which recurse, well inside the runtime's limit on a goroutine's stack.
+const (
+	maxDepthBits = 18
+	maxDepth     = 1 << maxDepthBits
+)
+
+// mark identifies a run of n values of one type in memory.
+type mark struct {
+	at   unsafe.Pointer
+	node *node
+	n    int
+}
+
+// enter returns the depth below a reference to m, and fails if the walk is already inside m.
+//
+// This is Brent's cycle detection along the current path: marks[k] is the ancestor at depth 2^k. It needs no set
+// of visited addresses and stops within three laps, so a cycle through large values cannot fill memory first.
+func (s *state) enter(m mark, depth int) int {
+	k := bits.Len(uint(depth))
+	if depth > 0 && s.marks[k-1] == m {
+		panic(newError(s.typ.rtype, "the value has a cycle through %s; link by index or id instead", m.node.rtype))
+	}
+	if depth >= maxDepth {
+		panic(newError(s.typ.rtype, "the value has a cycle or nests more than %d levels deep; use a slice", maxDepth))
+	}
+	if depth&(depth+1) == 0 {
+		s.marks[k] = m
+	}
+	return depth + 1
+}
+
+// descend is enter for decoders, whose output has no cycle.
+func (s *state) descend(depth int) int {
+	if depth >= maxDepth {
+		panic(s.typ.corrupt("it nests too deeply"))
+	}
+	return depth + 1
+}

@@ -1,7 +1,7 @@
 package host
 
 import (
-	"unsafe"
+	"unsafe" //nolint:depguard // these two system calls have no safe wrapper
 
 	"golang.org/x/sys/windows"
 )

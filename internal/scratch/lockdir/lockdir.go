@@ -56,10 +56,15 @@ func Create(parent, prefix string) (*Dir, error) {
 		if err := os.Mkdir(d.root, 0o700); err != nil {
 			return nil, err
 		}
-		if errors.Is(d.acquire(), errTaken) {
+		err := d.acquire()
+		if errors.Is(err, errTaken) {
 			continue
 		}
-		if err := os.Mkdir(d.Path(), 0o700); err != nil {
+		// The lock file must open, but the file system may refuse to lock it.
+		if _, unopened := errors.AsType[*fs.PathError](err); !unopened {
+			err = os.Mkdir(d.Path(), 0o700)
+		}
+		if err != nil {
 			_ = d.Remove()
 			return nil, err
 		}

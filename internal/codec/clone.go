@@ -24,7 +24,6 @@ func (s *state) clone(n *node, dstBase, srcBase unsafe.Pointer, depth int) {
 }
 
 func (s *state) cloneRun(n *node, dst, src unsafe.Pointer, count, depth int) {
-	depth = s.enter(mark{src, n, count}, depth)
 	for i := range count {
 		s.clone(n, n.at(dst, i), n.at(src, i), depth)
 	}
@@ -39,10 +38,10 @@ func (s *state) cloneReference(o *op, dst, src unsafe.Pointer, depth int) {
 		*(*sliceHeader)(dst) = sliceHeader{copyFlat(bytesAt(target, count*o.elem.size)), count, count}
 	case o.code == opSlice:
 		count := (*sliceHeader)(src).len
-		s.cloneRun(o.elem, o.makeSlice(dst, count), target, count, depth)
+		s.cloneRun(o.elem, o.makeSlice(dst, count), target, count, s.enter(target, o.elem, count, depth))
 	case o.code == opPointer:
 		fresh := o.elem.alloc()
-		s.cloneRun(o.elem, fresh, target, 1, depth)
+		s.clone(o.elem, fresh, target, s.enter(target, o.elem, 1, depth))
 		*(*unsafe.Pointer)(dst) = fresh
 	default:
 		s.cloneMap(o, dst, src, depth)

@@ -4,8 +4,8 @@ import "unsafe"
 
 // Coder encodes, decodes and copies values of T for one goroutine. It must come from [New] and must not be copied.
 //
-// The methods compare unsafe.Sizeof with a constant where they treat T as a string, which removes those branches
-// from the code of most other types.
+// The methods that run for each row are written to fit the inliner's budget; a test holds them to it. Where they
+// treat T as a string they first compare its size with a constant, which removes the branch for most other types.
 type Coder[T any] struct {
 	state
 	tmp  T // the value being worked on; a parameter would escape to the heap
@@ -24,29 +24,34 @@ func (s *state) Type() *Type { return s.typ }
 
 // Append appends a self-delimiting encoding of v to dst. For a Flat type that is its Size raw bytes.
 func (c *Coder[T]) Append(dst []byte, v T) []byte {
-	if n, size := len(dst), int(unsafe.Sizeof(v)); c.direct && cap(dst)-n >= size {
-		*(*T)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(dst)), n)) = v
-		return dst[:n+size]
+	if c.direct && cap(dst)-len(dst) >= int(unsafe.Sizeof(v)) {
+		*(*T)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(dst)), len(dst))) = v
+		return dst[:len(dst)+int(unsafe.Sizeof(v))]
 	}
 	c.tmp = v
-	return c.encode(dst, c.root(), c.tmpAt, 0)
+	return c.call((*state).appendTmp, dst)
 }
 
 // Next decodes the value that Append wrote at the start of src, and returns the rest of src.
 func (c *Coder[T]) Next(src []byte) (T, []byte) {
-	if size := int(unsafe.Sizeof(c.tmp)); c.direct && len(src) >= size {
-		return *(*T)(unsafe.Pointer(unsafe.SliceData(src))), src[size:]
+	if c.direct && len(src) >= int(unsafe.Sizeof(c.tmp)) {
+		return *(*T)(unsafe.Pointer(unsafe.SliceData(src))), src[unsafe.Sizeof(c.tmp):]
 	}
-	c.unclaimed = len(src)
-	src = c.decode(src, c.root(), c.tmpAt, 0)
+	src = c.call((*state).nextTmp, src)
 	return c.tmp, src
 }
 
 // Bytes returns an encoding of v whose length the caller must keep. The result is read-only and valid until the
 // next call of Bytes. For a string kind it is the string's own bytes.
 func (c *Coder[T]) Bytes(v T) []byte {
+	if unsafe.Sizeof(v) == stringSize && c.text {
+		return stringBytes(*(*string)(unsafe.Pointer(&v)))
+	}
 	c.held = v
-	return c.heldBytes()
+	if c.flat {
+		return c.valueBuf
+	}
+	return c.call((*state).encodeHeld, nil)
 }
 
 // Decode is the inverse of Bytes.
@@ -54,11 +59,7 @@ func (c *Coder[T]) Decode(src []byte) T {
 	if c.direct && len(src) == int(unsafe.Sizeof(c.tmp)) {
 		return *(*T)(unsafe.Pointer(unsafe.SliceData(src)))
 	}
-	if unsafe.Sizeof(c.tmp) == stringSize && c.text {
-		s := c.slab.string(src)
-		return *(*T)(unsafe.Pointer(&s))
-	}
-	c.decodeTmp(src)
+	c.call((*state).decodeTmp, src)
 	return c.tmp
 }
 
@@ -69,7 +70,7 @@ func (c *Coder[T]) Key(v T) []byte {
 		return stringBytes(*(*string)(unsafe.Pointer(&v)))
 	}
 	c.tmp = v
-	return c.tmpKey()
+	return c.call((*state).tmpKey, nil)
 }
 
 // DecodeKey returns a value whose Key is src.
@@ -84,7 +85,7 @@ func (c *Coder[T]) Clone(v T) T {
 		return v
 	}
 	c.tmp = v
-	c.clone(c.root(), c.tmpAt, c.tmpAt, 0)
+	c.call((*state).cloneTmp, nil)
 	return c.tmp
 }
 

@@ -11,21 +11,21 @@ const (
 	maxDepth     = 1 << maxDepthBits
 )
 
-// mark identifies a run of n values of one type in memory.
+// mark identifies what a pointer, slice or map refers to.
 type mark struct {
-	at   unsafe.Pointer
-	node *node
-	n    int
+	first unsafe.Pointer
+	node  *node
+	count int
 }
 
-// enter returns the depth below a reference to m, and fails if the walk is already inside m.
+// enter returns the depth below a reference to count values at first, and fails if the walk is already inside them.
 //
-// This is Brent's cycle detection along the current path: marks[k] is the ancestor at depth 2^k. It needs no set
+// This is Brent's cycle detection along the current path: marks[k] is the ancestor at depth 2^k-1. It needs no set
 // of visited addresses and stops within three laps, so a cycle through large values cannot fill memory first.
-func (s *state) enter(m mark, depth int) int {
-	k := bits.Len(uint(depth))
+func (s *state) enter(first unsafe.Pointer, n *node, count, depth int) int {
+	m, k := mark{first, n, count}, bits.Len(uint(depth))
 	if depth > 0 && s.marks[k-1] == m {
-		panic(newError(s.typ.rtype, "the value has a cycle through %s; link by index or id instead", m.node.rtype))
+		panic(newError(s.typ.rtype, "the value has a cycle through %s; link by index or id instead", n.rtype))
 	}
 	if depth >= maxDepth {
 		panic(newError(s.typ.rtype, "the value has a cycle or nests more than %d levels deep; use a slice", maxDepth))

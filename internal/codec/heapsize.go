@@ -17,12 +17,12 @@ func (s *state) heapSize(n *node, base unsafe.Pointer, depth int) int {
 			total += (*sliceHeader)(p).cap * o.elem.size
 		case opSlice:
 			h := (*sliceHeader)(p)
-			total += h.cap*o.elem.size + s.heapSizeRun(o.elem, h.data, h.len, depth)
+			total += h.cap*o.elem.size + s.heapSizeRun(o.elem, h.data, h.len, s.enter(h.data, o.elem, h.len, depth))
 		case opArray:
 			total += s.heapSizeRun(o.elem, p, o.count(), depth)
 		case opPointer:
 			if target := *(*unsafe.Pointer)(p); target != nil {
-				total += o.elem.size + s.heapSizeRun(o.elem, target, 1, depth)
+				total += o.elem.size + s.heapSize(o.elem, target, s.enter(target, o.elem, 1, depth))
 			}
 		case opMap:
 			if *(*unsafe.Pointer)(p) != nil {
@@ -35,7 +35,6 @@ func (s *state) heapSize(n *node, base unsafe.Pointer, depth int) int {
 }
 
 func (s *state) heapSizeRun(n *node, first unsafe.Pointer, count, depth int) int {
-	depth = s.enter(mark{first, n, count}, depth)
 	total := 0
 	for i := range count {
 		total += s.heapSize(n, n.at(first, i), depth)

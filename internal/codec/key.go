@@ -38,20 +38,14 @@ func (s *state) encodeKey(dst []byte, n *node, base unsafe.Pointer, depth int) [
 		case opString:
 			dst = appendEscaped(dst, *(*string)(p))
 		case opArray:
-			dst = s.encodeKeyRun(dst, o.elem, p, o.count(), depth)
+			for j := range o.count() {
+				dst = s.encodeKey(dst, o.elem, o.elem.at(p, j), depth)
+			}
 		case opLeaf:
 			dst = o.leaf.encodeKey(s, dst, p)
 		default:
 			dst = s.encodeKeyReference(dst, o, p, depth)
 		}
-	}
-	return dst
-}
-
-func (s *state) encodeKeyRun(dst []byte, n *node, first unsafe.Pointer, count, depth int) []byte {
-	depth = s.enter(mark{first, n, count}, depth)
-	for i := range count {
-		dst = s.encodeKey(dst, n, n.at(first, i), depth)
 	}
 	return dst
 }
@@ -65,14 +59,14 @@ func (s *state) encodeKeyReference(dst []byte, o *op, p unsafe.Pointer, depth in
 	dst = append(dst, 1)
 	switch o.code {
 	case opPointer:
-		return s.encodeKeyRun(dst, o.elem, target, 1, depth)
+		return s.encodeKey(dst, o.elem, target, s.enter(target, o.elem, 1, depth))
 	case opMap:
 		return s.encodeKeyMap(dst, o, p, depth)
 	case opFlatSlice:
 		return appendEscaped(dst, unsafe.String((*byte)(target), (*sliceHeader)(p).len))
 	default:
 		count := (*sliceHeader)(p).len
-		depth = s.enter(mark{target, o.elem, count}, depth)
+		depth = s.enter(target, o.elem, count, depth)
 		for i := range count {
 			dst = s.encodeKey(append(dst, 1), o.elem, o.elem.at(target, i), depth)
 		}
@@ -104,7 +98,7 @@ func (s *state) decodeKey(src []byte, n *node, base unsafe.Pointer, depth int) [
 			*(*string)(p) = s.slab.string(head)
 		case opArray:
 			for j := range o.count() {
-				src = s.decodeKey(src, o.elem, o.elem.at(p, j), s.descend(depth))
+				src = s.decodeKey(src, o.elem, o.elem.at(p, j), depth)
 			}
 		case opLeaf:
 			src = o.leaf.decodeKey(s, src, p)
@@ -154,12 +148,9 @@ func (s *state) decodeKeySlice(src []byte, o *op, p unsafe.Pointer, depth int) [
 	return src
 }
 
-// leftAlign moves the low size bytes of x to the top.
-func leftAlign(x uint64, size int) uint64 { return x << (uint(64-8*size) & 63) }
-
 // appendBigEndian appends the low size bytes of x. It may overwrite 8 bytes of dst's spare capacity.
 func appendBigEndian(dst []byte, x uint64, size int) []byte {
-	return binary.BigEndian.AppendUint64(dst, leftAlign(x, size))[:len(dst)+size]
+	return binary.BigEndian.AppendUint64(dst, x<<(uint(64-8*size)&63))[:len(dst)+size]
 }
 
 // bigEndian reads an integer of 1, 2, 4 or 8 bytes.

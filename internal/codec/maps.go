@@ -22,7 +22,7 @@ func (o *op) newEntry() entry {
 // eachEntry calls visit with a copy of each entry of m, which o describes, and with the depth of that entry.
 func (s *state) eachEntry(o *op, m reflect.Value, depth int, visit func(e entry, depth int)) {
 	// The length -1 tells a map from a run of its elements.
-	depth = s.enter(mark{m.UnsafePointer(), o.elem, -1}, depth)
+	depth = s.enter(m.UnsafePointer(), o.elem, -1, depth)
 	if m.Len() == 0 {
 		return
 	}
@@ -52,12 +52,11 @@ func (s *state) encodeMap(dst []byte, o *op, p unsafe.Pointer, depth int) []byte
 }
 
 func (s *state) decodeMap(src []byte, o *op, p unsafe.Pointer, depth int) []byte {
-	header, src := s.uvarint(src)
-	if header == 0 {
+	count, src := s.takeCount(src)
+	if count < 0 {
 		o.setNil(p)
 		return src
 	}
-	count := int(header - 1)
 	if o.mapKey.size == 0 && count > 1 {
 		panic(s.typ.corrupt("a map has more entries than there are keys"))
 	}

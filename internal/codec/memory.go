@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"math/bits"
 	"reflect"
 	"unsafe"
 )
@@ -13,14 +14,6 @@ type sliceHeader struct {
 
 // nothing is the address of every empty allocation.
 var nothing uint64
-
-// oneByte backs all strings of length one.
-var oneByte = func() (table [256]byte) {
-	for i := range table {
-		table[i] = byte(i)
-	}
-	return table
-}()
 
 func bytesAt(p unsafe.Pointer, n int) []byte { return unsafe.Slice((*byte)(p), n) }
 
@@ -82,33 +75,30 @@ func (s *slab) copy(src []byte, align int) unsafe.Pointer {
 	if n == 0 || n > maxCarved {
 		return copyFlat(src)
 	}
-	start := (s.used + align - 1) &^ (align - 1)
-	if start+n > len(s.block) {
-		s.refill(n)
-		start = 0
+	s.used = (s.used + align - 1) &^ (align - 1)
+	return s.carve(src)
+}
+
+// carve copies src, which is neither empty nor longer than maxCarved, to the next free bytes.
+func (s *slab) carve(src []byte) unsafe.Pointer {
+	if len(src) > len(s.block)-s.used {
+		s.refill(len(src))
 	}
-	s.used = start + n
-	piece := s.block[start : start+n]
-	copy(piece, src)
+	piece := s.block[s.used:]
+	s.used += copy(piece, src)
 	return unsafe.Pointer(unsafe.SliceData(piece))
 }
 
+// refill starts a block whose size is a power of two, so that it is aligned for every type.
 func (s *slab) refill(need int) {
-	size := min(max(2*len(s.block), minSlab), maxSlab)
-	for size < need {
-		size *= 2
-	}
-	s.block = make([]byte, size)
+	s.block, s.used = make([]byte, min(1<<bits.Len(uint(len(s.block)|need|(minSlab-1))), maxSlab)), 0
 }
 
 func (s *slab) string(src []byte) string {
-	switch len(src) {
-	case 0:
-		return ""
-	case 1:
-		return unsafe.String(&oneByte[src[0]], 1)
+	if len(src) <= 1 || len(src) > maxCarved {
+		return string(src) // the runtime has a table of the one-byte strings
 	}
-	return unsafe.String((*byte)(s.copy(src, 1)), len(src))
+	return unsafe.String((*byte)(s.carve(src)), len(src))
 }
 
 // loadUint reads an integer of size bytes.

@@ -15,12 +15,13 @@ const stringSize = unsafe.Sizeof("")
 
 // state is the part of a Coder that does not depend on its type argument.
 type state struct {
-	text    bool // the type is a string kind
-	flat    bool
-	direct  bool   // flat, not empty, and safe to load and store at any address
-	intSize int    // the size of an integer kind, otherwise 0
-	intSign uint64 // as op.sign
-	intKey  [8]byte
+	text     bool // the type is a string kind
+	flat     bool
+	direct   bool   // flat, not empty, and safe to load and store at any address
+	intSize  int    // the size of an integer kind, otherwise 0
+	intSign  uint64 // as op.sign
+	intShift uint8  // moves such an integer to the top of a word
+	intKey   [8]byte
 
 	typ    *Type
 	node   *node
@@ -28,8 +29,8 @@ type state struct {
 	heldAt unsafe.Pointer
 
 	slab     slab
-	valueBuf []byte
-	keyBuf   []byte
+	valueBuf []byte // the result of Bytes; for a flat type, the memory at heldAt
+	keyBuf   []byte // the result of Key; for an integer kind, the start of intKey
 	scratch  []byte // never held across a recursive call
 
 	// unclaimed is the part of the input that no decoded reference has claimed for its elements. Checking lengths
@@ -45,9 +46,13 @@ func (s *state) init(t *Type, tmp, held unsafe.Pointer) {
 	s.text = t.rtype.Kind() == reflect.String
 	s.flat = t.Flat
 	s.direct = t.Flat && t.Size > 0 && unalignedOK
+	if t.Flat {
+		s.valueBuf = bytesAt(held, t.Size)
+	}
 	if t.Flat && len(t.root.key.ops) == 1 {
 		if o := t.root.key.ops[0]; o.code == opInt && o.offset == 0 {
-			s.intSize, s.intSign = o.size, o.sign
+			s.intSize, s.intSign, s.intShift = o.size, o.sign, uint8(64-8*o.size)
+			s.keyBuf = s.intKey[:o.size]
 		}
 	}
 }
@@ -59,27 +64,45 @@ func (s *state) root() *node {
 	return s.node
 }
 
-func (s *state) heldBytes() []byte {
-	switch {
-	case s.flat:
-		return bytesAt(s.heldAt, s.node.size)
-	case s.text:
-		return stringBytes(*(*string)(s.heldAt))
-	}
+// call is f(s, b). The inliner charges far less for calling a parameter than for calling a function by name, so
+// Coder's methods reach their slow paths through it, and those share one signature. Once inlined it is a direct call.
+func (s *state) call(f func(*state, []byte) []byte, b []byte) []byte { return f(s, b) }
+
+func (s *state) appendTmp(dst []byte) []byte { return s.encode(dst, s.root(), s.tmpAt, 0) }
+
+func (s *state) nextTmp(src []byte) []byte {
+	s.unclaimed = len(src)
+	return s.decode(src, s.root(), s.tmpAt, 0)
+}
+
+func (s *state) encodeHeld([]byte) []byte {
 	s.valueBuf = s.encode(s.valueBuf[:0], s.root(), s.heldAt, 0)
 	return s.valueBuf
 }
 
-func (s *state) decodeTmp(src []byte) {
-	s.unclaimed = len(src)
-	s.expectEnd(s.decode(src, s.root(), s.tmpAt, 0))
+func (s *state) decodeTmp(src []byte) []byte {
+	if s.text {
+		*(*string)(s.tmpAt) = s.slab.string(src)
+	} else {
+		s.expectEnd(s.nextTmp(src))
+	}
+	return nil
 }
 
-func (s *state) tmpKey() []byte {
-	if n := s.intSize; n != 0 {
-		binary.BigEndian.PutUint64(s.intKey[:], leftAlign(loadUint(s.tmpAt, n)^s.intSign, n))
-		return s.intKey[:n]
+func (s *state) cloneTmp([]byte) []byte {
+	s.clone(s.root(), s.tmpAt, s.tmpAt, 0)
+	return nil
+}
+
+func (s *state) tmpKey([]byte) []byte {
+	if s.intSize == 0 {
+		return s.call((*state).encodeTmpKey, nil)
 	}
+	binary.BigEndian.PutUint64(s.intKey[:], (loadUint(s.tmpAt, s.intSize)^s.intSign)<<(s.intShift&63))
+	return s.keyBuf
+}
+
+func (s *state) encodeTmpKey([]byte) []byte {
 	s.keyBuf = s.encodeKey(s.keyBuf[:0], s.root(), s.tmpAt, 0)
 	return s.keyBuf
 }

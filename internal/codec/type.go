@@ -123,7 +123,7 @@ func structRefusal(rt reflect.Type) string {
 		switch rt.Field(i).PkgPath {
 		case "sync", "sync/atomic", "internal/sync":
 			return "a synchronization primitive; keep only the plain data that it guards"
-		case "unique", "weak":
+		case "unique", "weak", "reflect":
 			return "a handle that is valid in one process only; use the value that it refers to"
 		case "os", "internal/poll", "runtime":
 			return "a resource of one process; keep its name, and open it where it is used"

@@ -30,14 +30,15 @@ func (s *state) encode(dst []byte, n *node, base unsafe.Pointer, depth int) []by
 			dst = append(appendCount(dst, h.data, h.len), bytesAt(h.data, h.len*o.elem.size)...)
 		case opSlice:
 			h := (*sliceHeader)(p)
-			dst = s.encodeRun(appendCount(dst, h.data, h.len), o.elem, h.data, h.len, depth)
+			dst = appendCount(dst, h.data, h.len)
+			dst = s.encodeRun(dst, o.elem, h.data, h.len, s.enter(h.data, o.elem, h.len, depth))
 		case opArray:
 			dst = s.encodeRun(dst, o.elem, p, o.count(), depth)
 		case opPointer:
 			if target := *(*unsafe.Pointer)(p); target == nil {
 				dst = append(dst, 0)
 			} else {
-				dst = s.encodeRun(append(dst, 1), o.elem, target, 1, depth)
+				dst = s.encode(append(dst, 1), o.elem, target, s.enter(target, o.elem, 1, depth))
 			}
 		case opMap:
 			dst = s.encodeMap(dst, o, p, depth)
@@ -50,7 +51,6 @@ func (s *state) encode(dst []byte, n *node, base unsafe.Pointer, depth int) []by
 
 // encodeRun appends count adjacent values.
 func (s *state) encodeRun(dst []byte, n *node, first unsafe.Pointer, count, depth int) []byte {
-	depth = s.enter(mark{first, n, count}, depth)
 	for i := range count {
 		dst = s.encode(dst, n, n.at(first, i), depth)
 	}
@@ -112,7 +112,6 @@ func (s *state) decode(src []byte, n *node, base unsafe.Pointer, depth int) []by
 }
 
 func (s *state) decodeRun(src []byte, n *node, first unsafe.Pointer, count, depth int) []byte {
-	depth = s.descend(depth)
 	for i := range count {
 		src = s.decode(src, n, n.at(first, i), depth)
 	}
@@ -120,17 +119,16 @@ func (s *state) decodeRun(src []byte, n *node, first unsafe.Pointer, count, dept
 }
 
 func (s *state) decodeSlice(src []byte, o *op, p unsafe.Pointer, depth int) []byte {
-	header, src := s.uvarint(src)
-	if header == 0 {
-		*(*sliceHeader)(p) = sliceHeader{}
+	count, src := s.takeCount(src)
+	if count < 0 {
+		o.setNil(p)
 		return src
 	}
-	count := int(header - 1)
 	if o.code == opSlice {
 		s.claim(src, count, o.elem.value.least)
-		return s.decodeRun(src, o.elem, o.makeSlice(p, count), count, depth)
+		return s.decodeRun(src, o.elem, o.makeSlice(p, count), count, s.descend(depth))
 	}
-	hi, size := bits.Mul64(header-1, uint64(o.elem.size))
+	hi, size := bits.Mul64(uint64(count), uint64(o.elem.size))
 	if hi != 0 || size > uint64(len(src)) {
 		panic(s.typ.truncated())
 	}
@@ -169,21 +167,19 @@ func storeRaw(p unsafe.Pointer, src []byte) {
 
 // takeString splits off what appendString wrote.
 func (s *state) takeString(src []byte) (text, rest []byte) {
-	n, src := s.uvarint(src)
-	if n > uint64(len(src)) {
+	n, width := binary.Uvarint(src)
+	if width <= 0 || n > uint64(len(src)-width) {
 		panic(s.typ.truncated())
 	}
+	src = src[width:]
 	return src[:n], src[n:]
 }
 
-// uvarint reads a number that is at most math.MaxInt+1.
-func (s *state) uvarint(src []byte) (uint64, []byte) {
-	if len(src) > 0 && src[0] < 0x80 {
-		return uint64(src[0]), src[1:]
-	}
-	x, n := binary.Uvarint(src)
-	if n <= 0 || x > math.MaxInt+1 {
+// takeCount splits off what appendCount wrote. The count of nil is -1.
+func (s *state) takeCount(src []byte) (int, []byte) {
+	x, width := binary.Uvarint(src)
+	if width <= 0 || x > math.MaxInt+1 {
 		panic(s.typ.corrupt("a length is malformed"))
 	}
-	return x, src[n:]
+	return int(x - 1), src[width:]
 }

@@ -148,7 +148,7 @@ func resolve(path string) (string, error) {
 		path = abs + rest
 	}
 	resolved, err := filepath.EvalSymlinks(path)
-	parent, name := filepath.Split(strings.TrimRight(path, "/"+sep))
+	parent, name := filepath.Split(strings.TrimRight(filepath.FromSlash(path), sep))
 	if !errors.Is(err, fs.ErrNotExist) || name == "" {
 		return resolved, err
 	}

@@ -31,3 +31,5 @@ func whyFixedBySystem(string, fs.FileInfo) string { return "" }
 
 // copyAccess leaves dst with the access list that it inherited.
 func copyAccess(_, _ string, _ fs.FileInfo) {}
+
+func startWriteBack(*os.File, int64, int64) {}

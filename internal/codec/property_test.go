@@ -35,6 +35,7 @@ type (
 		Raw [3]byte
 		Arr [2]int16
 	}
+	//nolint:unused // reached through reflection
 	tree struct {
 		label    string
 		children []tree
@@ -147,9 +148,9 @@ func checkKeyOrder[T any](t *testing.T, seedA, seedB uint64) {
 func checkDecodeAny[T any](t *testing.T, input []byte) {
 	t.Helper()
 	c := codec.New[T]()
-	failure(t, func() { c.Next(input) })
-	failure(t, func() { c.Decode(input) })
-	failure(t, func() { c.DecodeKey(input) })
+	_ = failure(t, func() { c.Next(input) })
+	_ = failure(t, func() { c.Decode(input) })
+	_ = failure(t, func() { c.DecodeKey(input) })
 }
 
 // failure returns the *codec.Error that f panics with, or nil. Any other panic fails the test.

@@ -51,14 +51,14 @@ func TestTypeProperties(t *testing.T) {
 func TestRefusedTypes(t *testing.T) {
 	type (
 		lock  sync.RWMutex
-		inner struct{ cause error }
+		inner struct{ Cause error }
 		outer struct{ Items []map[string]*inner }
 	)
 	for _, tc := range []struct {
 		typ  *codec.Type
 		want string
 	}{
-		{codec.For[outer](), "cannot carry codec_test.outer: field Items[][].cause has type error, an interface; keep"},
+		{codec.For[outer](), "cannot carry codec_test.outer: field Items[][].Cause has type error, an interface; keep"},
 		{codec.For[map[any]int](), "element [key] has type interface {}"},
 		{codec.For[func()](), "func() is a function"},
 		{codec.For[[]chan int](), "a channel"},

@@ -71,8 +71,7 @@ class Peers:
 
     def spark_submit(self, peer, workload):
         jar = self.spark_jar
-        # The JVM loads native libraries from its temporary directory, and /dev/shm may be noexec.
-        jvm = f'-XX:+UseParallelGC -XX:+UseTransparentHugePages "-Djava.io.tmpdir={self.timer.disk}"'
+        jvm = f'-XX:+UseParallelGC -XX:+UseTransparentHugePages "-Djava.io.tmpdir={self.timer.tmp}"'
         if workload == "tiny":
             jvm += " -XX:TieredStopAtLevel=1"
         if peer == "spark-rdd-2x":

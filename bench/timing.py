@@ -35,7 +35,8 @@ class Timer:
 
     def __init__(self, disk, memory, limit):
         self.disk, self.memory, self.limit = disk, memory, limit
-        self.out, self.tmp = memory / "out", memory / "tmp"
+        # Shuffle and spill files are never synced, and a disk's page cache can be faster than tmpfs.
+        self.out, self.tmp = memory / "out", disk / "tmp"
         self.measure = disk / "measure"
         subprocess.run(["go", "build", "-o", self.measure, "./bench/measure"], cwd=ROOT, check=True, timeout=SETUP_LIMIT)
 

@@ -1,23 +1,6 @@
 package format
 
-import (
-	"bytes"
-	"sync"
-
-	"github.com/brasa-engine/brasa/internal/format/scan"
-)
-
-var indexes = sync.Pool{New: func() any { return new(scan.Index) }}
-
-// borrowIndex returns an Index and the function that gives it back.
-func borrowIndex() (*scan.Index, func()) {
-	x, _ := indexes.Get().(*scan.Index)
-	return x, func() {
-		if x.Capacity() <= chunkBytes {
-			indexes.Put(x)
-		}
-	}
-}
+import "bytes"
 
 // Lines emits the lines that start in p, without their LF or CRLF.
 func Lines(p Piece, c *Cursor, emit func(string)) error {
@@ -26,17 +9,20 @@ func Lines(p Piece, c *Cursor, emit func(string)) error {
 
 // lines is Lines for an emit that can reject its line, by setting *rejected.
 func lines(p Piece, c *Cursor, emit func(string), rejected *error) error {
-	index, release := borrowIndex()
-	defer release()
+	mem := borrowScratch()
+	defer mem.release()
 	return read(p, c, keepBlocks, func(s *source) error {
 		if p.Start > 0 {
 			if err := s.align(func(text []byte) int { return bytes.IndexByte(text, '\n') }); err != nil {
 				return err
 			}
 		}
-		return s.records(s.end, func(block []byte, limit int) (int, error) {
+		return s.records(func(block []byte, limit int) (int, error) {
+			if s.pos == s.origin && endsLinesWithCR(s, block) {
+				return 0, &fault{s.pos, errCROnly}
+			}
 			text, base, start := view(block), s.pos, 0
-			for _, end := range index.Lines(block) {
+			for _, end := range mem.index.Lines(block) {
 				if start >= limit {
 					break
 				}
@@ -56,4 +42,14 @@ func lines(p Piece, c *Cursor, emit func(string), rejected *error) error {
 			return start, nil
 		})
 	})
+}
+
+// endsLinesWithCR reports whether block, the start of the text, has a CR inside a first
+// line that no LF ends. Anywhere else a lone CR is data.
+func endsLinesWithCR(s *source, block []byte) bool {
+	if whole := s.unended && len(block) == len(s.ahead); !whole && len(block) <= maxRecord {
+		return false
+	}
+	block = block[:len(block)-1]
+	return bytes.IndexByte(block, '\n') < 0 && bytes.IndexByte(bytes.TrimSuffix(block, []byte{'\r'}), '\r') >= 0
 }

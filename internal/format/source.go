@@ -11,12 +11,14 @@ import (
 	"strings"
 	"sync"
 	"unsafe"
+
+	"github.com/brasa-engine/brasa/internal/format/cell"
 )
 
 const (
 	chunkBytes = 64 << 10
-	lead       = 16  // readable bytes before every block, for number parsers that load backwards
-	overshoot  = 512 // read past a piece's end, in the hope of completing its last record
+	lead       = cell.Lead // allocated before every block
+	overshoot  = 512       // read past a piece's end, in the hope of completing its last record
 	maxBlock   = chunkBytes - lead - 1
 )
 
@@ -30,8 +32,7 @@ var (
 	errChanged = errors.New("the file changed after the job was planned")
 	errUTF16   = errors.New("the file is UTF-16: save it as UTF-8")
 	errCROnly  = errors.New("lines end in a carriage return alone (CR): save the file with LF or CRLF line ends")
-	errTooLong = errors.New("the record is longer than the limit of 64 MiB")
-	errCutOff  = errors.New("the file ends inside the record")
+	errTooLong = errors.New("the record is longer than the limit of 64 MiB: is a line end or a closing quote missing?")
 )
 
 // blockUse says whether emitted values may point into a source's blocks.
@@ -134,12 +135,12 @@ func (s *source) firstRead() int {
 	if s.start > 0 {
 		return 0
 	}
-	return s.blockFor(s.end)
+	return s.nextBlock()
 }
 
-// blockFor returns the size of the next block on the way to end.
-func (s *source) blockFor(end int64) int {
-	return min(int(min(end-s.pos, maxBlock))+overshoot, blockBytes)
+// nextBlock returns the size of the next block on the way to the piece's end.
+func (s *source) nextBlock() int {
+	return min(int(min(max(s.end-s.pos, 0), maxBlock))+overshoot, blockBytes)
 }
 
 // peek returns the next n bytes, or all that remain, and does not consume them.
@@ -247,7 +248,7 @@ func (s *source) align(boundary func(text []byte) int) error {
 	if err := s.seek(s.start - 1); err != nil {
 		return err
 	}
-	if _, err := s.peek(s.blockFor(s.end)); err != nil {
+	if _, err := s.peek(s.nextBlock()); err != nil {
 		return err
 	}
 	found := false
@@ -264,21 +265,18 @@ func (s *source) align(boundary func(text []byte) int) error {
 	return err
 }
 
-// records hands parse blocks that start at a record, until one would start at or after
-// end. parse takes the complete records that start before text[limit] and returns their
+// records hands parse blocks that start at a record, until one would start beyond the
+// piece. parse takes the complete records that start before text[limit] and returns their
 // length. While that is 0 the block doubles, so a long record costs linear time.
-func (s *source) records(end int64, parse func(text []byte, limit int) (int, error)) error {
-	for n := s.blockFor(end); s.pos < end; {
+func (s *source) records(parse func(text []byte, limit int) (int, error)) error {
+	for n := s.nextBlock(); s.pos < s.end; {
 		text, err := s.peek(n)
 		if err != nil || len(text) == 0 {
 			return err
 		}
 		last := s.eof && len(text) == len(s.ahead)
 		full := n >= maxRecord+len("\r\n")
-		if s.pos == s.origin && (full || last && s.unended) && endsLinesWithCR(text) {
-			return &fault{s.pos, errCROnly}
-		}
-		limit := int(min(end-s.pos, int64(len(text))))
+		limit := int(min(s.end-s.pos, int64(len(text))))
 		if n > blockBytes {
 			limit = 1
 		}
@@ -288,9 +286,9 @@ func (s *source) records(end int64, parse func(text []byte, limit int) (int, err
 			return err
 		case used > 0:
 			s.consume(used)
-			n = s.blockFor(end)
-		case last:
-			return &fault{s.pos, errCutOff}
+			n = s.nextBlock()
+		case last: // the text ends in a newline, so only a quote can hide it
+			return &fault{s.pos, errUnclosed}
 		case full:
 			return &fault{s.pos, errTooLong}
 		case n < blockBytes:
@@ -302,12 +300,6 @@ func (s *source) records(end int64, parse func(text []byte, limit int) (int, err
 		}
 	}
 	return nil
-}
-
-// endsLinesWithCR reports whether text, less its final line end, has a CR and no LF.
-func endsLinesWithCR(text []byte) bool {
-	text = bytes.TrimSuffix(bytes.TrimSuffix(text, []byte("\n")), []byte("\r"))
-	return bytes.IndexByte(text, '\n') < 0 && bytes.IndexByte(text, '\r') >= 0
 }
 
 // storedReader reads the bytes that a file had when it was planned, and counts progress.

@@ -1,0 +1,167 @@
+// Package cell converts cells of text to Go values, a column at a time.
+//
+// Each type has an exact conversion that takes one cell, and may have a kernel that runs
+// down a column until it meets a cell it is not sure of. A kernel only ever gives what
+// the exact conversion would. Neither guesses: an ambiguous cell is an error that names
+// the option which settles it.
+package cell
+
+import (
+	"encoding"
+	"errors"
+	"reflect"
+	"strings"
+	"time"
+	"unsafe"
+)
+
+// Lead is how many bytes before a text must belong to its allocation. Kernels load whole
+// words that end where a cell does.
+const Lead = 16
+
+// Span is the cell text[Start:End]. The byte at End must exist.
+type Span struct{ Start, End int32 }
+
+// Style is how one file spells numbers and dates.
+type Style struct {
+	Decimal        byte // '.' or ',' if the user said; otherwise 0
+	CommaSeparates bool // so a comma is not taken for a decimal mark unasked
+	CommaSeen      bool // numbers here have decimal commas, so a point may group thousands
+	DateLayout     string
+}
+
+// column is where values go: the ith at base + i*stride.
+type column struct {
+	base   unsafe.Pointer
+	stride uintptr
+}
+
+func (c column) at(i int) unsafe.Pointer { return unsafe.Add(c.base, uintptr(i)*c.stride) }
+
+// Decoder converts cells to one type. It is not safe for concurrent use.
+type Decoder struct {
+	Style Style
+
+	value    reflect.Type // without the pointer
+	optional bool
+	numeric  bool
+	borrows  bool
+	kernel   func(s *Style, text []byte, cells []Span, out column) (done int)
+	exact    func(d *Decoder, cell string, out unsafe.Pointer) error
+	lastDate dateLayout
+}
+
+var errEmpty = errors.New("the cell is empty: make the field a pointer to read that as nil")
+
+// NewDecoder returns a Decoder for t, if a cell can hold one.
+func NewDecoder(t reflect.Type) (Decoder, bool) {
+	d := Decoder{value: t}
+	if t.Kind() == reflect.Pointer {
+		d.value, d.optional = t.Elem(), true
+	}
+	switch t, instant := d.value, reflect.TypeFor[time.Time](); {
+	case t == reflect.TypeFor[time.Duration]():
+		d.exact = exactDuration
+	case t != instant && reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
+		d.exact, d.borrows = exactText, true
+	case t.Kind() == reflect.Struct && t.ConvertibleTo(instant):
+		d.exact, d.borrows = exactTime, true // a zone's name may be a piece of the cell
+	default:
+		d.chooseByKind()
+	}
+	return d, d.exact != nil
+}
+
+func (d *Decoder) chooseByKind() {
+	switch t := d.value; t.Kind() {
+	case reflect.String:
+		d.kernel, d.exact, d.borrows = stringKernel, exactString, true
+	case reflect.Bool:
+		d.exact = exactBool
+	case reflect.Float32:
+		useFloat[float32](d)
+	case reflect.Float64:
+		useFloat[float64](d)
+	case reflect.Int, reflect.Int8, reflect.Int16, reflect.Int32, reflect.Int64:
+		useInteger[int8, int16, int32, int64](d)
+	case reflect.Uint, reflect.Uint8, reflect.Uint16, reflect.Uint32, reflect.Uint64, reflect.Uintptr:
+		useInteger[uint8, uint16, uint32, uint64](d)
+	}
+}
+
+// Borrows reports whether decoded values may point into the text.
+func (d *Decoder) Borrows() bool { return d.borrows }
+
+// Numeric reports whether the type is an integer or a float.
+func (d *Decoder) Numeric() bool { return d.numeric }
+
+// Decode stores the value of cells[i] at out + i*stride, sharing nothing with what was
+// there. It returns how many it stored, and what is wrong with the next.
+func (d *Decoder) Decode(text []byte, cells []Span, out unsafe.Pointer, stride uintptr) (int, error) {
+	fields := column{out, stride}
+	values := fields
+	if d.optional {
+		slab := reflect.MakeSlice(reflect.SliceOf(d.value), len(cells), len(cells))
+		values = column{slab.UnsafePointer(), d.value.Size()}
+		for i := range cells {
+			*(*unsafe.Pointer)(fields.at(i)) = values.at(i)
+		}
+	}
+	for i := 0; i < len(cells); i++ {
+		if d.kernel != nil {
+			if i += d.kernel(&d.Style, text, cells[i:], column{values.at(i), values.stride}); i == len(cells) {
+				break
+			}
+		}
+		cell := view(text, cells[i])
+		if d.value.Kind() != reflect.String {
+			cell = strings.TrimSpace(cell)
+		}
+		if cell == "" && d.optional {
+			*(*unsafe.Pointer)(fields.at(i)) = nil
+		} else if err := d.exact(d, cell, values.at(i)); err != nil {
+			if cell == "" {
+				err = errEmpty
+			}
+			return i, err
+		}
+	}
+	return len(cells), nil
+}
+
+func view(text []byte, c Span) string {
+	return unsafe.String((*byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(text)), c.Start)), c.End-c.Start)
+}
+
+// stringKernel leaves out empty cells, which may mean nil and must pin nothing.
+func stringKernel(_ *Style, text []byte, cells []Span, out column) int {
+	for i, c := range cells {
+		if c.Start == c.End {
+			return i
+		}
+		*(*string)(out.at(i)) = view(text, c)
+	}
+	return len(cells)
+}
+
+func exactString(_ *Decoder, _ string, out unsafe.Pointer) error {
+	*(*string)(out) = "" // the kernel takes every other cell
+	return nil
+}
+
+func exactBool(_ *Decoder, cell string, out unsafe.Pointer) error {
+	for i, word := range [...]string{"true", "false", "1", "0", "t", "f", "yes", "no", "y", "n"} {
+		if len(cell) == len(word) && strings.EqualFold(cell, word) {
+			*(*bool)(out) = i%2 == 0
+			return nil
+		}
+	}
+	return errors.New("not true, false, yes, no, 1 or 0")
+}
+
+func exactText(d *Decoder, cell string, out unsafe.Pointer) error {
+	v := reflect.NewAt(d.value, out)
+	v.Elem().SetZero()
+	u, _ := reflect.TypeAssert[encoding.TextUnmarshaler](v)
+	return u.UnmarshalText(unsafe.Slice(unsafe.StringData(cell), len(cell)))
+}

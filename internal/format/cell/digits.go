@@ -1,0 +1,126 @@
+package cell
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"unsafe"
+)
+
+// The kernels here treat a word as eight digits, the first in the lowest byte.
+
+const eachByte = 0x0101010101010101
+
+// lastBytes[n] and lastBytes[n+8], read as words, keep the last n of sixteen bytes.
+var lastBytes = [32]byte{
+	16: 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff,
+}
+
+// divisors[negative][n] is ±10ⁿ.
+var divisors = [2][16]float64{
+	{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15},
+	{-1, -1e1, -1e2, -1e3, -1e4, -1e5, -1e6, -1e7, -1e8, -1e9, -1e10, -1e11, -1e12, -1e13, -1e14, -1e15},
+}
+
+func load(p unsafe.Pointer, offset int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(p, offset))[:])
+}
+
+// low returns the last eight of the n ≤ 16 bytes before end, with '0' to '9' made 0 to 9,
+// and with zeros before them if there are fewer.
+func low(end unsafe.Pointer, n int) uint64 {
+	return (load(end, -8) ^ '0'*eachByte) & load(unsafe.Pointer(&lastBytes), n+8)
+}
+
+// high is low for the eight bytes before those.
+func high(end unsafe.Pointer, n int) uint64 {
+	return (load(end, -16) ^ '0'*eachByte) & load(unsafe.Pointer(&lastBytes), n)
+}
+
+// nonDigits sets the top bit of each byte over 9, and perhaps of bytes after one over 0x89.
+func nonDigits(w uint64) uint64 { return (w + 0x76*eachByte | w) & (0x80 * eachByte) }
+
+func value(w uint64) uint64 {
+	w = w * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+	w = w * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
+	return w * (10000<<32 + 1) >> 32
+}
+
+// dropByte removes the byte whose top bit is mark, and puts a zero first.
+func dropByte(w, mark uint64) uint64 { return w&(mark>>7-1)<<8 | w&-(mark<<1) }
+
+func isMinus(text unsafe.Pointer, at int32) int {
+	if *(*byte)(unsafe.Add(text, at)) == '-' {
+		return 1
+	}
+	return 0
+}
+
+// integerKernel takes up to sixteen digits after an optional minus.
+func integerKernel[I integer](_ *Style, text []byte, cells []Span, out column) int {
+	base := unsafe.Pointer(unsafe.SliceData(text))
+	for i, c := range cells {
+		minus := 0
+		if signed[I]() {
+			minus = isMinus(base, c.Start)
+		}
+		end, n := unsafe.Add(base, c.End), int(c.End-c.Start)-minus
+		if uint(n-1) >= 16 {
+			return i
+		}
+		hi, lo := high(end, n), low(end, n)
+		v := int64(value(hi)*1e8+value(lo)) ^ -int64(minus) + int64(minus)
+		if nonDigits(hi)|nonDigits(lo) != 0 || int64(I(v)) != v {
+			return i
+		}
+		*(*I)(out.at(i)) = I(v)
+	}
+	return len(cells)
+}
+
+// floatKernel takes up to sixteen digits and decimal mark, after an optional minus. When
+// the digits and the power of ten are both exact in F, one division rounds correctly.
+func floatKernel[F float](s *Style, text []byte, cells []Span, out column) int {
+	base := unsafe.Pointer(unsafe.SliceData(text))
+	point, unsure := s.likelyPoint()
+	for i, c := range cells {
+		minus := isMinus(base, c.Start)
+		end, n := unsafe.Add(base, c.End), int(c.End-c.Start)-minus
+		var digits uint64
+		var mark uint64 // of the one byte that is not a digit
+		places := 0
+		switch {
+		case uint(n-1) < 8:
+			lo := low(end, n)
+			if mark = nonDigits(lo); mark != 0 {
+				places = 7 - bits.TrailingZeros64(mark)>>3
+				lo = dropByte(lo, mark)
+			}
+			digits = value(lo)
+		case uint(n-1) < 16:
+			hi, lo := high(end, n), low(end, n)
+			if mark = nonDigits(lo); mark != 0 {
+				if nonDigits(hi) != 0 {
+					return i
+				}
+				places = 7 - bits.TrailingZeros64(mark)>>3
+				hi, lo = hi<<8, dropByte(lo, mark)|hi>>56
+			} else if mark = nonDigits(hi); mark != 0 {
+				places = 15 - bits.TrailingZeros64(mark)>>3
+				hi = dropByte(hi, mark)
+			}
+			if digits = value(hi)*1e8 + value(lo); digits > 1<<53 {
+				return i
+			}
+		default:
+			return i
+		}
+		if mark != 0 && (mark&(mark-1) != 0 || *(*byte)(unsafe.Add(end, -1-places)) != point || n == 1 || places == unsure) {
+			return i
+		}
+		if unsafe.Sizeof(F(0)) == 4 && (digits > 1<<24 || places > 10) {
+			return i
+		}
+		*(*F)(out.at(i)) = F(int64(digits)) / F(divisors[minus&1][places&15])
+	}
+	return len(cells)
+}

@@ -1,0 +1,257 @@
+package format
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/brasa-engine/brasa/internal/format/cell"
+)
+
+const (
+	maxTitleLines = 100
+	firstHead     = 4 << 10
+	maxHead       = 1 << 20
+	styleBytes    = 32 << 10 // searched for decimal commas
+)
+
+// table is what the start of a file says about reading it into one type. It depends on
+// the file alone, so all pieces agree. Only progress changes once it is built.
+type table struct {
+	separator byte
+	width     int      // cells in a row
+	names     []string // of the columns; nil without a header
+	columns   []int    // for each field
+	style     cell.Style
+	start     int64 // just after the header; 0 without one
+
+	progress csvProgress
+}
+
+// candidate is a line of the head, read as a row with one separator.
+type candidate struct {
+	separator  byte
+	start, end int // in the head
+	cells      []string
+	err        *fault // why it is not a row
+}
+
+// readHeader builds the table, looking at more of the file only while it must.
+func (r *csvReader) readHeader() (*table, error) {
+	s := r.source
+	choose := r.byNames
+	if r.options.NoHeader {
+		choose = r.byPosition
+	}
+	for n := firstHead; ; n *= 16 {
+		head, err := s.peek(n)
+		if err != nil {
+			return nil, err
+		}
+		if r.startsWithCRLine(head) {
+			return nil, &fault{s.pos, errCROnly}
+		}
+		t, err := choose(head)
+		if whole := s.eof && len(head) == len(s.ahead); t == nil && !whole && n < maxHead {
+			continue
+		} else if t == nil && err == nil && !whole {
+			err = &fault{s.pos, errors.New("no complete row in the first 1 MiB of the file")}
+		}
+		if err != nil {
+			return nil, err
+		}
+		if t == nil { // the file has only empty rows
+			t = &table{separator: ',', width: 1, start: s.pos + int64(len(head))}
+		}
+		t.progress.note(t.start, false)
+		return t, r.learnStyle(t)
+	}
+}
+
+// startsWithCRLine reports whether the first line end outside quotes is a lone CR.
+func (r *csvReader) startsWithCRLine(head []byte) bool {
+	quoted := false
+	at := r.firstUnquoted(head, '\r', &quoted)
+	return at >= 0 && at+1 < len(head) && head[at] == '\r' && head[at+1] != '\n'
+}
+
+// separators returns the ones to try, the likeliest first.
+func (r *csvReader) separators() string {
+	if r.options.Separator != 0 {
+		return string(r.options.Separator)
+	}
+	return ",;\t|"
+}
+
+// candidates reads the line at head[start:] with each separator. A line that is empty or
+// that head cuts off gives none.
+func (r *csvReader) candidates(head []byte, start int) (found []candidate) {
+	text := head[start:]
+	for _, separator := range []byte(r.separators()) {
+		x := r.mem.index.Cells(text, separator, !r.options.NoQuotes)
+		c := candidate{separator: separator, start: start}
+		switch n := slices.IndexFunc(x.Ends[1:], func(end int32) bool { return text[end] == '\n' }) + 1; {
+		case n > 0 && isBlank(text[:x.Ends[n]], separator):
+			return nil
+		case n > 0:
+			c.end = start + int(x.Ends[n]) + 1
+			row := bytes.Clone(text[:x.Ends[n]+1])
+			for i := range n {
+				span := unescape(row, unwrap(row, cell.Span{Start: x.Ends[i] + 1, End: x.Ends[i+1]}, x.Quoted), x.Quoted)
+				c.cells = append(c.cells, strings.TrimSpace(view(row[span.Start:span.End])))
+			}
+		case x.Fault >= 0:
+			c.err = quoteFault(text, x.Fault, r.source.pos+int64(start))
+		case r.source.eof && len(head) == len(r.source.ahead):
+			c.err = &fault{r.source.pos + int64(start), errUnclosed}
+		default:
+			continue
+		}
+		found = append(found, c)
+	}
+	return found
+}
+
+// byNames finds the first row that names every field. Failing that, it returns no table,
+// and an error about the row that came closest.
+func (r *csvReader) byNames(head []byte) (*table, error) {
+	var closest error
+	mostNames, mostCells := -1, 0
+	start, tried := 0, 0
+	for line := range bytes.Lines(head) {
+		found := r.candidates(head, start)
+		for _, c := range found {
+			columns, missing, err := r.match(c.cells)
+			at := r.source.pos + int64(c.start)
+			if len(missing) == 0 {
+				t := &table{separator: c.separator, width: len(c.cells), names: c.cells, columns: columns, start: r.source.pos + int64(c.end)}
+				if err != nil {
+					return t, &fault{at, err}
+				}
+				return t, nil
+			}
+			// Among equals, the first line's widest reading says most.
+			if n := len(r.fields) - len(missing); n > mostNames || n == mostNames && tried == 0 && len(c.cells) > mostCells {
+				mostNames, mostCells, closest = n, len(c.cells), &fault{at, missingColumns(missing, c.cells, n)}
+				if c.err != nil {
+					closest = c.err
+				}
+			}
+		}
+		start += len(line)
+		if tried += min(len(found), 1); tried > maxTitleLines {
+			break
+		}
+	}
+	return nil, closest
+}
+
+// match returns the column of each field, or the names that are missing. A tag that is
+// spelled exactly as a column takes no other.
+func (r *csvReader) match(names []string) (columns []int, missing []string, err error) {
+	byKey := make(map[string][]int, len(names))
+	for i, name := range names {
+		key := fold(name)
+		byKey[key] = append(byKey[key], i)
+	}
+	for i := range r.fields {
+		f := &r.fields[i]
+		hits := byKey[f.key]
+		if f.tag != "" && slices.Contains(names, f.tag) {
+			hits = slices.DeleteFunc(slices.Clone(hits), func(c int) bool { return names[c] != f.tag })
+		}
+		switch {
+		case len(hits) == 0:
+			missing = append(missing, f.column())
+			continue
+		case len(hits) > 1:
+			err = fmt.Errorf("columns %d (%q) and %d (%q) both match field %s: rename one, or give the field a `csv:\"name\"` tag that spells one exactly",
+				hits[0]+1, names[hits[0]], hits[1]+1, names[hits[1]], f.name)
+		case slices.Contains(columns, hits[0]):
+			err = fmt.Errorf("column %q matches field %s and another", names[hits[0]], f.name)
+		}
+		columns = append(columns, hits[0])
+	}
+	return columns, missing, err
+}
+
+func missingColumns(missing, names []string, matched int) error {
+	advice := "rename the field, or name its column with a `csv:\"name\"` tag"
+	if matched == 0 {
+		advice += "; set CSVOptions.NoHeader if there is no header, or CSVOptions.Separator if the cells are cut wrongly"
+	}
+	shown := make([]string, 0, len(names))
+	for _, name := range names[:min(len(names), 30)] {
+		shown = append(shown, excerpt(name))
+	}
+	if len(shown) < len(names) {
+		shown = append(shown, "...")
+	}
+	return fmt.Errorf("no column for %s among %s: %s", strings.Join(missing, ", "), strings.Join(shown, ", "), advice)
+}
+
+// byPosition picks the separator that gives the first row a cell for each field. With
+// one separator to choose from, the rows themselves report what is wrong.
+func (r *csvReader) byPosition(head []byte) (*table, error) {
+	t := &table{separator: r.separators()[0], width: len(r.fields)}
+	for i := range r.fields {
+		t.columns = append(t.columns, i)
+	}
+	if r.options.Separator != 0 {
+		return t, nil
+	}
+	start := 0
+	for line := range bytes.Lines(head) {
+		found := r.candidates(head, start)
+		if len(found) == 0 {
+			start += len(line)
+			continue
+		}
+		at := r.source.pos + int64(start)
+		fits := slices.DeleteFunc(slices.Clone(found), func(c candidate) bool { return len(c.cells) != t.width })
+		switch {
+		case len(fits) == 0 && found[0].err != nil:
+			return nil, found[0].err
+		case len(fits) == 0:
+			return nil, &fault{at, fmt.Errorf("no comma, semicolon, tab or bar cuts the row into %d cells, "+
+				"one for each field: check the fields, or set CSVOptions.Separator", t.width)}
+		case len(fits) > 1 && t.width > 1:
+			return t, &fault{at, fmt.Errorf("the separator could be %q or %q: set CSVOptions.Separator", fits[0].separator, fits[1].separator)}
+		}
+		t.separator = fits[0].separator
+		return t, nil
+	}
+	return nil, nil
+}
+
+// learnStyle looks for decimal commas in the first rows.
+func (r *csvReader) learnStyle(t *table) error {
+	o := r.options
+	t.style = cell.Style{Decimal: byte(o.Decimal), CommaSeparates: t.separator == ',', DateLayout: o.DateLayout}
+	if t.style.CommaSeparates || o.Decimal != 0 {
+		return nil
+	}
+	numeric := make([]bool, t.width)
+	for i, column := range t.columns {
+		numeric[column] = r.fields[i].decoder.Numeric()
+	}
+	skip := int(max(t.start-r.source.pos, 0))
+	head, err := r.source.peek(skip + styleBytes)
+	if err != nil || bytes.IndexByte(head[skip:], ',') < 0 {
+		return err
+	}
+	text, column := head[skip:], 0
+	ends := r.mem.index.Cells(text, t.separator, !o.NoQuotes).Ends
+	for i, end := range ends[1:] {
+		if column < t.width && numeric[column] && cell.HasDecimalComma(view(text[ends[i]+1:end])) {
+			t.style.CommaSeen = true
+			break
+		}
+		if column++; text[end] == '\n' {
+			column = 0
+		}
+	}
+	return nil
+}

@@ -24,8 +24,9 @@ type CSVOptions struct {
 	// files. A cell can then hold neither the separator nor a line break.
 	NoQuotes bool
 
-	// TrimSpace removes the white space around strings. It is always removed around
-	// other values.
+	// TrimSpace removes the white space around strings. Without it that is done only in
+	// a file whose header has a space after every separator. Other values are always
+	// trimmed.
 	TrimSpace bool
 
 	// Decimal is the decimal mark, '.' or ','; the other one may then group thousands.

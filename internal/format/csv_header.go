@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -24,6 +25,7 @@ type table struct {
 	width     int      // cells in a row
 	names     []string // of the columns; nil without a header
 	columns   []int    // for each field
+	trim      bool     // white space around strings is padding
 	style     cell.Style
 	start     int64 // just after the header; 0 without one
 
@@ -35,10 +37,12 @@ type candidate struct {
 	separator  byte
 	start, end int // in the head
 	cells      []string
+	padded     bool   // a space follows every separator
 	err        *fault // why it is not a row
 }
 
-// readHeader builds the table, looking at more of the file only while it must.
+// readHeader builds the table, looking at more of the file only while it must. A chooser
+// returns no table if more text could change its answer.
 func (r *csvReader) readHeader() (*table, error) {
 	s := r.source
 	choose := r.byNames
@@ -54,15 +58,14 @@ func (r *csvReader) readHeader() (*table, error) {
 			return nil, &fault{s.pos, errCROnly}
 		}
 		t, err := choose(head)
-		if whole := s.eof && len(head) == len(s.ahead); t == nil && !whole && n < maxHead {
+		switch {
+		case t == nil && !s.endsWith(head) && n < maxHead:
 			continue
-		} else if t == nil && err == nil && !whole {
-			err = &fault{s.pos, errors.New("no complete row in the first 1 MiB of the file")}
-		}
-		if err != nil {
+		case err != nil:
 			return nil, err
-		}
-		if t == nil { // the file has only empty rows
+		case t == nil && !s.endsWith(head):
+			return nil, &fault{s.pos, errors.New("no complete row in the first 1 MiB of the file")}
+		case t == nil: // the file has only empty rows
 			t = &table{separator: ',', width: 1, start: s.pos + int64(len(head))}
 		}
 		t.progress.note(t.start, false)
@@ -85,26 +88,46 @@ func (r *csvReader) separators() string {
 	return ",;\t|"
 }
 
-// candidates reads the line at head[start:] with each separator. A line that is empty or
-// that head cuts off gives none.
+// rowsOf yields the candidates of each line that is not empty. Every line is tried as
+// the start of a row, so a stray quote in a title does not hide the header.
+func (r *csvReader) rowsOf(head []byte) iter.Seq[[]candidate] {
+	return func(yield func([]candidate) bool) {
+		start := 0
+		for line := range bytes.Lines(head) {
+			empty := slices.ContainsFunc([]byte(r.separators()), func(separator byte) bool {
+				return isBlank(bytes.TrimSuffix(line, []byte{'\n'}), separator)
+			})
+			if !empty {
+				if found := r.candidates(head, start); !yield(found) {
+					return
+				}
+			}
+			start += len(line)
+		}
+	}
+}
+
+// candidates reads the row at head[start:] with each separator, unless head cuts it off.
 func (r *csvReader) candidates(head []byte, start int) (found []candidate) {
 	text := head[start:]
 	for _, separator := range []byte(r.separators()) {
 		x := r.mem.index.Cells(text, separator, !r.options.NoQuotes)
 		c := candidate{separator: separator, start: start}
 		switch n := slices.IndexFunc(x.Ends[1:], func(end int32) bool { return text[end] == '\n' }) + 1; {
-		case n > 0 && isBlank(text[:x.Ends[n]], separator):
-			return nil
 		case n > 0:
 			c.end = start + int(x.Ends[n]) + 1
+			c.padded = n > 1 && !slices.ContainsFunc(x.Ends[1:n], func(at int32) bool { return text[at+1] != ' ' })
 			row := bytes.Clone(text[:x.Ends[n]+1])
 			for i := range n {
-				span := unescape(row, unwrap(row, cell.Span{Start: x.Ends[i] + 1, End: x.Ends[i+1]}, x.Quoted), x.Quoted)
+				span := unwrap(row, cell.Span{Start: x.Ends[i] + 1, End: x.Ends[i+1]}, x.Quoted)
+				if x.Escaped {
+					span = unescape(row, span)
+				}
 				c.cells = append(c.cells, strings.TrimSpace(view(row[span.Start:span.End])))
 			}
 		case x.Fault >= 0:
 			c.err = quoteFault(text, x.Fault, r.source.pos+int64(start))
-		case r.source.eof && len(head) == len(r.source.ahead):
+		case r.source.endsWith(head):
 			c.err = &fault{r.source.pos + int64(start), errUnclosed}
 		default:
 			continue
@@ -119,14 +142,16 @@ func (r *csvReader) candidates(head []byte, start int) (found []candidate) {
 func (r *csvReader) byNames(head []byte) (*table, error) {
 	var closest error
 	mostNames, mostCells := -1, 0
-	start, tried := 0, 0
-	for line := range bytes.Lines(head) {
-		found := r.candidates(head, start)
+	tried := 0
+	for found := range r.rowsOf(head) {
 		for _, c := range found {
 			columns, missing, err := r.match(c.cells)
 			at := r.source.pos + int64(c.start)
 			if len(missing) == 0 {
-				t := &table{separator: c.separator, width: len(c.cells), names: c.cells, columns: columns, start: r.source.pos + int64(c.end)}
+				t := &table{
+					separator: c.separator, width: len(c.cells), names: c.cells, columns: columns,
+					trim: c.padded, start: r.source.pos + int64(c.end),
+				}
 				if err != nil {
 					return t, &fault{at, err}
 				}
@@ -140,8 +165,7 @@ func (r *csvReader) byNames(head []byte) (*table, error) {
 				}
 			}
 		}
-		start += len(line)
-		if tried += min(len(found), 1); tried > maxTitleLines {
+		if tried++; tried > maxTitleLines {
 			break
 		}
 	}
@@ -202,14 +226,11 @@ func (r *csvReader) byPosition(head []byte) (*table, error) {
 	if r.options.Separator != 0 {
 		return t, nil
 	}
-	start := 0
-	for line := range bytes.Lines(head) {
-		found := r.candidates(head, start)
+	for found := range r.rowsOf(head) {
 		if len(found) == 0 {
-			start += len(line)
-			continue
+			break
 		}
-		at := r.source.pos + int64(start)
+		at := r.source.pos + int64(found[0].start)
 		fits := slices.DeleteFunc(slices.Clone(found), func(c candidate) bool { return len(c.cells) != t.width })
 		switch {
 		case len(fits) == 0 && found[0].err != nil:

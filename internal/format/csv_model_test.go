@@ -78,6 +78,11 @@ func TestCSVSpectrum(t *testing.T) {
 		must(t, err)
 		var want []map[string]string
 		must(t, json.Unmarshal(data, &want))
+		if strings.HasSuffix(path, "_crlf.csv") { // git may have rewritten the line ends
+			data, err = os.ReadFile(path)
+			must(t, err)
+			path = file(t, strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n").Replace(string(data)))
+		}
 		var fields []reflect.StructField
 		for name := range want[0] {
 			fields = append(fields, reflect.StructField{Name: strings.ToUpper(name), Type: reflect.TypeFor[string]()})

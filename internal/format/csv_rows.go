@@ -168,7 +168,7 @@ func (r *csvReader) decode(text []byte, x *scan.Cells, rows []int32) error {
 // is safe because no cell is read twice and none of this batch has been emitted.
 func (r *csvReader) cells(text []byte, x *scan.Cells, rows []int32, column int) []cell.Span {
 	cells, ends := r.mem.cells[:len(rows)], x.Ends[column:]
-	if quoted := x.Quoted; quoted || column == r.table.width-1 {
+	if quoted := x.Quoted; quoted || x.Returns && column == r.table.width-1 {
 		for i, row := range rows {
 			cells[i] = unwrap(text, cell.Span{Start: ends[row] + 1, End: ends[row+1]}, quoted)
 		}
@@ -179,10 +179,10 @@ func (r *csvReader) cells(text []byte, x *scan.Cells, rows []int32, column int) 
 	}
 	if x.Escaped {
 		for i, c := range cells {
-			cells[i] = unescape(text, c, true)
+			cells[i] = unescape(text, c)
 		}
 	}
-	if r.options.TrimSpace {
+	if r.options.TrimSpace || r.table.trim {
 		for i, c := range cells {
 			rest := bytes.TrimLeftFunc(text[c.Start:c.End], unicode.IsSpace)
 			start := c.End - int32(len(rest))
@@ -204,11 +204,11 @@ func unwrap(text []byte, c cell.Span, quoted bool) cell.Span {
 	return c
 }
 
-// unescape halves the quotes of an unwrapped cell in place, if the block has quoting.
-func unescape(text []byte, c cell.Span, quoted bool) cell.Span {
+// unescape halves the quotes of an unwrapped cell in place.
+func unescape(text []byte, c cell.Span) cell.Span {
 	content := text[c.Start:c.End]
 	n := bytes.IndexByte(content, '"')
-	if n < 0 || !quoted {
+	if n < 0 {
 		return c
 	}
 	for i := n; i < len(content); i++ {
@@ -239,7 +239,8 @@ func (r *csvReader) wrongWidth(row []byte, cells int) error {
 	if r.options.NoHeader {
 		want = "the fields of " + r.row.String() + " take"
 	}
-	return fmt.Errorf("%d cells separated by %q, but %s %d: %s", cells, r.table.separator, want, r.table.width, excerpt(view(row)))
+	return fmt.Errorf("wrong number of cells: %d separated by %q, but %s %d: %s",
+		cells, r.table.separator, want, r.table.width, excerpt(view(row)))
 }
 
 func (r *csvReader) describe(column int) string {

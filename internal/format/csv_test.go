@@ -54,6 +54,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"sensorid\tvalue\na\t 1,50 \nb\t−2\n",
 		" sensor id | value \na|15e-1\nb|-2.\n",
 		"Report, May\n\nValue,3\n,\n\"sensor\nid\",\"value\"\n\na,\"1.5\"\n,\n  \n\"b\",-2\n\n\n",
+		"value, sensor id\n1.5, a\n-2, b\n",
 		"sep=;\nsensor id;value;;\na;1.5;;\n;;;\nb;-2;;\n",
 		strings.Repeat("x", 5000) + ",sensor id,value\n,a,1.5\n,b,-2\n",
 	} {
@@ -125,8 +126,8 @@ func TestCSVErrors(t *testing.T) {
 		"id;x\n1;1,234\n":                     {":2:", `"1,234"`, "CSVOptions.Decimal"},
 		"id;x\n1;1.234\n2;0,5\n":              {":2:", `"1.234"`, "CSVOptions.Decimal"},
 		"id,x\n1,\"0,5\"\n":                   {":2:", "CSVOptions.Decimal"},
-		"id,x\n1,2\n3\n4,5,6\n":               {":3:", "1 cell", "header has 2"},
-		"id,x\n1,2,3\n4\n":                    {":2:", "3 cells"},
+		"id,x\n1,2\n3\n4,5,6\n":               {":3:", "cells: 1", "header has 2"},
+		"id,x\n1,2,3\n4\n":                    {":2:", "cells: 3"},
 		"title\nid;y\n1;2\n":                  {":2:", "no column for X", `"id", "y"`},
 		"1,2\n":                               {":1:", "ID, X", "CSVOptions.NoHeader"},
 		"id,x,X\n":                            {":1:", "both match field X"},

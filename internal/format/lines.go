@@ -47,7 +47,7 @@ func lines(p Piece, c *Cursor, emit func(string), rejected *error) error {
 // endsLinesWithCR reports whether block, the start of the text, has a CR inside a first
 // line that no LF ends. Anywhere else a lone CR is data.
 func endsLinesWithCR(s *source, block []byte) bool {
-	if whole := s.unended && len(block) == len(s.ahead); !whole && len(block) <= maxRecord {
+	if whole := s.unended && s.endsWith(block); !whole && len(block) <= maxRecord {
 		return false
 	}
 	block = block[:len(block)-1]

@@ -72,10 +72,10 @@ func read(p Piece, c *Cursor, use blockUse, body func(*source) error) error {
 	if err != nil {
 		return inputError(p.File.Path, err)
 	}
-	defer func() { _ = file.Close() }() // only read
+	defer file.Close()
 	s := &source{stored: storedReader{file: file, piece: p, cursor: c, fed: p.Start}, cursor: c, start: p.Start, end: p.End}
 	if use == reuseBlocks {
-		s.spare, _ = spareChunks.Get().(*[chunkBytes]byte)
+		s.spare = spareChunks.Get().(*[chunkBytes]byte)
 		defer spareChunks.Put(s.spare)
 	}
 	if err := s.stored.unchanged(); err != nil {
@@ -102,7 +102,7 @@ func (s *source) run(body func(*source) error) error {
 		if err != nil {
 			return inputError(file.Path, fmt.Errorf("cannot decompress: %w", err))
 		}
-		defer func() { _ = decoder.Close() }() // Read has reported any damage
+		defer decoder.Close() // Read has reported any damage
 		s.decoder, s.end = decoder, math.MaxInt64
 	}
 	// Every piece looks at the mark, so that none emits UTF-16 as if it were text.
@@ -161,6 +161,9 @@ func (s *source) peek(n int) ([]byte, error) {
 	return text, nil
 }
 
+// endsWith reports whether what peek returned is known to be the rest of the text.
+func (s *source) endsWith(text []byte) bool { return s.eof && len(text) == len(s.ahead) }
+
 // fill extends ahead to n bytes, in a new buffer.
 func (s *source) fill(n int) error {
 	from := io.Reader(&s.stored)
@@ -174,7 +177,7 @@ func (s *source) fill(n int) error {
 	for len(buf) < n && !s.eof {
 		k, err := from.Read(buf[len(buf):n])
 		buf = buf[:len(buf)+k]
-		s.eof = err == io.EOF //nolint:errorlint // the contract of io.Reader
+		s.eof = err == io.EOF
 		if err != nil && !s.eof {
 			if s.decoder != nil {
 				err = fmt.Errorf("the compressed data is truncated or damaged: %w", err)
@@ -274,8 +277,6 @@ func (s *source) records(parse func(text []byte, limit int) (int, error)) error 
 		if err != nil || len(text) == 0 {
 			return err
 		}
-		last := s.eof && len(text) == len(s.ahead)
-		full := n >= maxRecord+len("\r\n")
 		limit := int(min(s.end-s.pos, int64(len(text))))
 		if n > blockBytes {
 			limit = 1
@@ -287,9 +288,9 @@ func (s *source) records(parse func(text []byte, limit int) (int, error)) error 
 		case used > 0:
 			s.consume(used)
 			n = s.nextBlock()
-		case last: // the text ends in a newline, so only a quote can hide it
+		case s.endsWith(text): // the text ends in a newline, so only a quote can hide it
 			return &fault{s.pos, errUnclosed}
-		case full:
+		case n >= maxRecord+len("\r\n"):
 			return &fault{s.pos, errTooLong}
 		case n < blockBytes:
 			n = min(8*n, blockBytes)

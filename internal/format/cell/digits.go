@@ -2,6 +2,7 @@ package cell
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"unsafe"
 )
@@ -58,18 +59,31 @@ func isMinus(text unsafe.Pointer, at int32) int {
 // integerKernel takes up to sixteen digits after an optional minus.
 func integerKernel[I integer](_ *Style, text []byte, cells []Span, out column) int {
 	base := unsafe.Pointer(unsafe.SliceData(text))
+	// After one long cell all are read as long, which costs less than a branch that is
+	// wrong now and then.
+	var lengths uint
 	for i, c := range cells {
 		minus := 0
 		if signed[I]() {
 			minus = isMinus(base, c.Start)
 		}
 		end, n := unsafe.Add(base, c.End), int(c.End-c.Start)-minus
-		if uint(n-1) >= 16 {
+		if lengths |= uint(n - 1); lengths >= 16 {
 			return i
 		}
-		hi, lo := high(end, n), low(end, n)
-		v := int64(value(hi)*1e8+value(lo)) ^ -int64(minus) + int64(minus)
-		if nonDigits(hi)|nonDigits(lo) != 0 || int64(I(v)) != v {
+		lo := low(end, n)
+		if nonDigits(lo) != 0 {
+			return i
+		}
+		v := int64(value(lo))
+		if lengths >= 8 {
+			hi := high(end, n)
+			if nonDigits(hi) != 0 {
+				return i
+			}
+			v += int64(value(hi)) * 1e8
+		}
+		if v *= int64(1 - 2*minus); int64(I(v)) != v {
 			return i
 		}
 		*(*I)(out.at(i)) = I(v)
@@ -86,41 +100,58 @@ func floatKernel[F float](s *Style, text []byte, cells []Span, out column) int {
 		minus := isMinus(base, c.Start)
 		end, n := unsafe.Add(base, c.End), int(c.End-c.Start)-minus
 		var digits uint64
-		var mark uint64 // of the one byte that is not a digit
 		places := 0
 		switch {
 		case uint(n-1) < 8:
 			lo := low(end, n)
-			if mark = nonDigits(lo); mark != 0 {
-				places = 7 - bits.TrailingZeros64(mark)>>3
+			if mark := nonDigits(lo); mark != 0 {
+				places = placesAfter(mark)
+				if !onlyPoint(mark, end, places, point) || n == 1 {
+					return i
+				}
 				lo = dropByte(lo, mark)
 			}
 			digits = value(lo)
 		case uint(n-1) < 16:
-			hi, lo := high(end, n), low(end, n)
-			if mark = nonDigits(lo); mark != 0 {
-				if nonDigits(hi) != 0 {
-					return i
-				}
-				places = 7 - bits.TrailingZeros64(mark)>>3
-				hi, lo = hi<<8, dropByte(lo, mark)|hi>>56
-			} else if mark = nonDigits(hi); mark != 0 {
-				places = 15 - bits.TrailingZeros64(mark)>>3
-				hi = dropByte(hi, mark)
-			}
-			if digits = value(hi)*1e8 + value(lo); digits > 1<<53 {
+			if digits, places = longDecimal(end, n, point); digits > 1<<53 {
 				return i
 			}
 		default:
 			return i
 		}
-		if mark != 0 && (mark&(mark-1) != 0 || *(*byte)(unsafe.Add(end, -1-places)) != point || n == 1 || places == unsure) {
-			return i
-		}
-		if unsafe.Sizeof(F(0)) == 4 && (digits > 1<<24 || places > 10) {
+		if places == unsure || unsafe.Sizeof(F(0)) == 4 && (digits > 1<<24 || places > 10) {
 			return i
 		}
 		*(*F)(out.at(i)) = F(int64(digits)) / F(divisors[minus&1][places&15])
 	}
 	return len(cells)
+}
+
+// longDecimal reads the 9 to 16 bytes before end. If they are not digits with at most one
+// point, digits is the largest uint64.
+func longDecimal(end unsafe.Pointer, n int, point byte) (digits uint64, places int) {
+	hi, lo := high(end, n), low(end, n)
+	ok := true
+	switch markHi, markLo := nonDigits(hi), nonDigits(lo); {
+	case markLo != 0:
+		places = placesAfter(markLo)
+		ok = markHi == 0 && onlyPoint(markLo, end, places, point)
+		hi, lo = hi<<8, dropByte(lo, markLo)|hi>>56
+	case markHi != 0:
+		places = placesAfter(markHi) + 8
+		ok = onlyPoint(markHi, end, places, point)
+		hi = dropByte(hi, markHi)
+	}
+	if !ok {
+		return math.MaxUint64, 0
+	}
+	return value(hi)*1e8 + value(lo), places
+}
+
+// placesAfter counts the bytes of a word after its first marked one.
+func placesAfter(mark uint64) int { return bits.TrailingZeros64(mark)>>3 ^ 7 }
+
+// onlyPoint reports whether one byte is marked, and it is point.
+func onlyPoint(mark uint64, end unsafe.Pointer, places int, point byte) bool {
+	return mark&(mark-1) == 0 && *(*byte)(unsafe.Add(end, -1-places)) == point
 }

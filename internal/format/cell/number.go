@@ -69,11 +69,18 @@ func exactInteger[I integer](d *Decoder, cell string, out unsafe.Pointer) error 
 }
 
 func exactFloat[F float](d *Decoder, cell string, out unsafe.Pointer) error {
+	size := 8 * int(unsafe.Sizeof(F(0)))
+	if point, _ := d.Style.likelyPoint(); point == '.' {
+		if v, err := strconv.ParseFloat(cell, size); err == nil {
+			*(*F)(out) = F(v)
+			return nil
+		}
+	}
 	cell, err := d.Style.plain(cell, false)
 	if err != nil {
 		return err
 	}
-	v, err := strconv.ParseFloat(cell, 8*int(unsafe.Sizeof(F(0))))
+	v, err := strconv.ParseFloat(cell, size)
 	*(*F)(out) = F(v)
 	return d.explain(err, errNotNumber)
 }
@@ -109,7 +116,7 @@ func HasDecimalComma(cell string) bool {
 
 // plain respells a number for strconv: an ASCII minus, a decimal point and no grouping.
 func (s *Style) plain(cell string, whole bool) (string, error) {
-	if point, _ := s.likelyPoint(); point == '.' && alreadyPlain(cell, whole) {
+	if allDigits(strings.TrimPrefix(cell, "-")) {
 		return cell, nil
 	}
 	if rest, ok := strings.CutPrefix(cell, "−"); ok {
@@ -134,18 +141,13 @@ func (s *Style) plain(cell string, whole bool) (string, error) {
 	return before, nil
 }
 
-func alreadyPlain(cell string, whole bool) bool {
-	points := 0
-	for i := range len(cell) {
-		switch b := cell[i]; {
-		case b-'0' < 10:
-		case b == '.':
-			points++
-		case b != '-' && b != 'e':
+func allDigits(s string) bool {
+	for i := range len(s) {
+		if s[i]-'0' > 9 {
 			return false
 		}
 	}
-	return points == 0 || points == 1 && !whole
+	return true
 }
 
 func (s *Style) misplaced() error {
@@ -185,7 +187,7 @@ func grouped(number, mark string) bool {
 		if first {
 			fits = len(group) >= 1 && len(group) <= 3 && group[0] != '0'
 		}
-		if !fits || strings.Trim(group, "0123456789") != "" {
+		if !fits || !allDigits(group) {
 			return false
 		}
 		first = false

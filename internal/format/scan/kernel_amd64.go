@@ -4,7 +4,10 @@ package scan
 
 import "golang.org/x/sys/cpu"
 
-var useAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasPOPCNT
+var (
+	useAVX2   = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasPOPCNT
+	useAVX512 = useAVX2 && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VBMI2
+)
 
 func match(masks []uint64, text []byte, a, b byte) int {
 	if !useAVX2 {
@@ -16,12 +19,16 @@ func match(masks []uint64, text []byte, a, b byte) int {
 // flatten writes the positions of the n bits in masks to out, which must have room for
 // flattenSlack more.
 func flatten(out []int32, masks []uint64, n int) {
-	if !useAVX2 {
-		flattenGo(out, masks)
-		return
-	}
 	// Doing a little more than the average work for every word makes the loop predictable.
-	flattenBMI(out[:n+flattenSlack], masks, min(64, n*5/4/len(masks)+2))
+	out, atLeast := out[:n+flattenSlack], min(64, (n+n/8)/len(masks)+1)
+	switch {
+	case useAVX512:
+		flattenAVX512(out, masks, atLeast)
+	case useAVX2:
+		flattenBMI(out, masks, atLeast)
+	default:
+		flattenGo(out, masks)
+	}
 }
 
 //go:noescape
@@ -32,3 +39,8 @@ func matchAVX2(masks []uint64, text []byte, a, b byte) int
 //
 //go:noescape
 func flattenBMI(out []int32, masks []uint64, atLeast int)
+
+// flattenAVX512 is flattenBMI, sixteen positions at a time.
+//
+//go:noescape
+func flattenAVX512(out []int32, masks []uint64, atLeast int)

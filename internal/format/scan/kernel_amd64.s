@@ -84,3 +84,55 @@ four:
 
 done:
 	RET
+
+// The bytes 0 to 63.
+DATA ascending<>+0(SB)/8, $0x0706050403020100
+DATA ascending<>+8(SB)/8, $0x0f0e0d0c0b0a0908
+DATA ascending<>+16(SB)/8, $0x1716151413121110
+DATA ascending<>+24(SB)/8, $0x1f1e1d1c1b1a1918
+DATA ascending<>+32(SB)/8, $0x2726252423222120
+DATA ascending<>+40(SB)/8, $0x2f2e2d2c2b2a2928
+DATA ascending<>+48(SB)/8, $0x3736353433323130
+DATA ascending<>+56(SB)/8, $0x3f3e3d3c3b3a3938
+GLOBL ascending<>(SB), RODATA|NOPTR, $64
+
+// func flattenAVX512(out []int32, masks []uint64, atLeast int)
+TEXT ·flattenAVX512(SB), NOSPLIT, $0-56
+	MOVQ         out_base+0(FP), DI
+	MOVQ         masks_base+24(FP), SI
+	MOVQ         masks_len+32(FP), CX
+	MOVQ         atLeast+48(FP), R9
+	VMOVDQU8     ascending<>(SB), Z0
+	VPXORD       Z1, Z1, Z1          // the position of the word
+	MOVL         $64, AX
+	VPBROADCASTD AX, Z2
+	TESTQ        CX, CX
+	JZ           done
+
+word:
+	KMOVQ       (SI), K1
+	POPCNTQ     (SI), DX
+	VMOVDQA64   Z0, Z3          // zero-masking would wait for the old Z3 on some processors
+	VPCOMPRESSB Z0, K1, Z3
+	MOVQ        DI, R10
+	LEAQ        (DI)(DX*4), DI
+	CMPQ        DX, R9
+	CMOVQLT     R9, DX
+
+sixteen:
+	VPMOVZXBD X3, Z4
+	VPADDD    Z1, Z4, Z4
+	VMOVDQU32 Z4, (R10)
+	VALIGND   $4, Z3, Z3, Z3
+	ADDQ      $64, R10
+	SUBQ      $16, DX
+	JGT       sixteen
+
+	VPADDD Z2, Z1, Z1
+	ADDQ   $8, SI
+	DECQ   CX
+	JNZ    word
+
+done:
+	VZEROUPPER
+	RET

@@ -11,13 +11,14 @@ import (
 )
 
 // flattenSlack is how far past its result flatten may write.
-const flattenSlack = 64 + 8
+const flattenSlack = 64
 
 // Index holds the scratch memory of one reader. A result is valid until the next call.
 // Blocks must be shorter than 2 GiB.
 type Index struct {
-	delimiters, newlines, quotes, returns []uint64
-	positions                             []int32
+	delimiters, newlines, quotes []uint64
+	returns                      []uint64 // and quotes, so that one pass shows a block to have neither
+	positions                    []int32
 }
 
 // Capacity returns the length of the longest block that x has memory for.
@@ -36,6 +37,7 @@ type Cells struct {
 	Ends     []int32
 	Newlines int  // how many of Ends are newlines
 	Quoted   bool // false if no cell is quoted
+	Returns  bool // false if there is no CR
 	Escaped  bool // false if no cell has a doubled quote
 	// Fault is the position of the first byte that breaks RFC 4180, or -1. It is a quote
 	// inside an unquoted cell, or what wrongly follows a closing quote.
@@ -46,7 +48,10 @@ type Cells struct {
 // set, a quote is an ordinary byte.
 func (x *Index) Cells(text []byte, separator byte, quoting bool) Cells {
 	n := find(&x.delimiters, text, separator, '\n')
-	c := Cells{Fault: -1, Quoted: quoting && bytes.IndexByte(text, '"') >= 0}
+	c := Cells{Fault: -1}
+	if find(&x.returns, text, '\r', '"') > 0 {
+		c.Quoted, c.Returns = quoting && bytes.IndexByte(text, '"') >= 0, true
+	}
 	if c.Quoted {
 		n = x.dropQuoted(text, &c)
 	} else {
@@ -61,7 +66,6 @@ func (x *Index) Cells(text []byte, separator byte, quoting bool) Cells {
 func (x *Index) dropQuoted(text []byte, c *Cells) (left int) {
 	find(&x.newlines, text, '\n', '\n')
 	find(&x.quotes, text, '"', '"')
-	find(&x.returns, text, '\r', '\r')
 	delimiters := x.delimiters
 	newlines, quotes, returns := x.newlines[:len(delimiters)], x.quotes[:len(delimiters)], x.returns[:len(delimiters)]
 
@@ -77,7 +81,7 @@ func (x *Index) dropQuoted(text []byte, c *Cells) (left int) {
 		edge, closing = d|q, q&^inside
 		afterEdge |= edge << 1
 		afterClosing |= closing << 1
-		closingCR = afterClosing & returns[w]
+		closingCR = afterClosing & returns[w] &^ q
 		afterCR |= closingCR << 1
 		escapes |= afterClosing & q
 		d &^= inside

@@ -64,7 +64,7 @@ func (r *csvReader) readHeader() (*table, error) {
 		case err != nil:
 			return nil, err
 		case t == nil && !s.endsWith(head):
-			return nil, &fault{s.pos, errors.New("no complete row in the first 1 MiB of the file")}
+			return nil, &fault{s.pos, errors.New("no complete row in the first 1 MiB of the file: without a header, set CSVOptions.Separator")}
 		case t == nil: // the file has only empty rows
 			t = &table{separator: ',', width: 1, start: s.pos + int64(len(head))}
 		}

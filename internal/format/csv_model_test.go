@@ -108,3 +108,26 @@ func TestCSVSpectrum(t *testing.T) {
 		}
 	}
 }
+
+// FuzzCSVCuts checks that no file, however odd its start, depends on how it is cut.
+func FuzzCSVCuts(f *testing.F) {
+	f.Add(bom+"title\"\n\nb; a\r\n1,5; x\n;\n2;\"y\n\"", uint8(3), uint8(5), uint8(0))
+	f.Add("x|1\n\"|2\n", uint8(2), uint8(1), uint8(3))
+	f.Fuzz(func(t *testing.T, text string, split, block, flags uint8) {
+		o := CSVOptions{NoHeader: flags&1 != 0, NoQuotes: flags&2 != 0, TrimSpace: flags&4 != 0}
+		if flags&8 != 0 {
+			o.Separator = ' '
+		}
+		read := csvWith[struct {
+			A string
+			B float32
+		}](o)
+		path := file(t, text)
+		want, wantErr := collect(t, plan(t, 1<<30, path), read)
+		set(t, &blockBytes, int(block)+1)
+		got, err := collect(t, plan(t, int(split), path), read)
+		if fmt.Sprint(got, err) != fmt.Sprint(want, wantErr) {
+			t.Errorf("got %v, %v; uncut %v, %v", got, err, want, wantErr)
+		}
+	})
+}

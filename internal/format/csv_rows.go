@@ -18,6 +18,7 @@ import (
 // A batch is decoded a column at a time, so its text and values should stay in the
 // first-level cache.
 const (
+	minBatch   = 16
 	maxBatch   = 256
 	batchBytes = 12 << 10
 )
@@ -45,13 +46,16 @@ type csvReader struct {
 }
 
 func (r *csvReader) prepare(p Piece) {
-	r.batch = max(1, min(maxBatch, batchBytes/int(max(r.row.Size(), 1))))
+	r.batch = max(minBatch, min(maxBatch, batchBytes/int(max(r.row.Size(), 1))))
 	if r.source.decoder == nil {
 		r.batch = int(min(int64(r.batch), (p.End-p.Start)/8+1))
 	}
 	r.values = reflect.MakeSlice(reflect.SliceOf(r.row), r.batch, r.batch).UnsafePointer()
+	s := r.source
+	place := func(c cell.Span) { s.cursor.At.Offset = s.pos + int64(c.Start) }
 	for i := range r.fields {
-		r.fields[i].decoder.Style = r.table.style
+		d := &r.fields[i].decoder
+		d.Style, d.BeforeUser = r.table.style, place
 	}
 }
 
@@ -239,8 +243,12 @@ func (r *csvReader) wrongWidth(row []byte, cells int) error {
 	if r.options.NoHeader {
 		want = "the fields of " + r.row.String() + " take"
 	}
-	return fmt.Errorf("wrong number of cells: %d separated by %q, but %s %d: %s",
-		cells, r.table.separator, want, r.table.width, excerpt(view(row)))
+	advice := ""
+	if cells > r.table.width {
+		advice = ": quote the cells that hold the separator, or set CSVOptions.Separator"
+	}
+	return fmt.Errorf("wrong number of cells in %s: %d separated by %q, but %s %d%s",
+		excerpt(view(row)), cells, r.table.separator, want, r.table.width, advice)
 }
 
 func (r *csvReader) describe(column int) string {

@@ -126,8 +126,8 @@ func TestCSVErrors(t *testing.T) {
 		"id;x\n1;1,234\n":                     {":2:", `"1,234"`, "CSVOptions.Decimal"},
 		"id;x\n1;1.234\n2;0,5\n":              {":2:", `"1.234"`, "CSVOptions.Decimal"},
 		"id,x\n1,\"0,5\"\n":                   {":2:", "CSVOptions.Decimal"},
-		"id,x\n1,2\n3\n4,5,6\n":               {":3:", "cells: 1", "header has 2"},
-		"id,x\n1,2,3\n4\n":                    {":2:", "cells: 3"},
+		"id,x\n1,2\n3\n4,5,6\n":               {":3:", `cells in "3": 1`, "header has 2"},
+		"id,x\n1,2,3\n4\n":                    {":2:", `cells in "1,2,3": 3`, "CSVOptions.Separator"},
 		"title\nid;y\n1;2\n":                  {":2:", "no column for X", `"id", "y"`},
 		"1,2\n":                               {":1:", "ID, X", "CSVOptions.NoHeader"},
 		"id,x,X\n":                            {":1:", "both match field X"},
@@ -145,6 +145,26 @@ func TestCSVErrors(t *testing.T) {
 		_, err := collect(t, plan(t, 0, file(t, text)), csvWith[row](CSVOptions{NoHeader: true}))
 		wantError(t, err, want)
 	}
+}
+
+type touchy struct{}
+
+func (*touchy) UnmarshalText(text []byte) error {
+	if string(text) == "panic" {
+		panic("touched")
+	}
+	return nil
+}
+
+func TestPanicInUnmarshalTextIsPlaced(t *testing.T) {
+	var c Cursor
+	defer func() {
+		if _, line := c.At.Locate(); recover() == nil || line != 3 {
+			t.Errorf("placed at line %d", line)
+		}
+	}()
+	p := plan(t, 0, file(t, "x\nfine\npanic\n"+strings.Repeat("fine\n", 20))).Pieces(0)[0]
+	must(t, CSV(p, CSVOptions{}, &c, func(struct{ X touchy }) {}))
 }
 
 func TestCheckCSV(t *testing.T) {

@@ -177,7 +177,7 @@ func (s *source) fill(n int) error {
 	for len(buf) < n && !s.eof {
 		k, err := from.Read(buf[len(buf):n])
 		buf = buf[:len(buf)+k]
-		s.eof = err == io.EOF
+		s.eof = errors.Is(err, io.EOF)
 		if err != nil && !s.eof {
 			if s.decoder != nil {
 				err = fmt.Errorf("the compressed data is truncated or damaged: %w", err)

@@ -41,11 +41,15 @@ func (c column) at(i int) unsafe.Pointer { return unsafe.Add(c.base, uintptr(i)*
 // Decoder converts cells to one type. It is not safe for concurrent use.
 type Decoder struct {
 	Style Style
+	// BeforeUser, if set, is told the cell that an UnmarshalText method is about to get,
+	// so that a panic there can be placed.
+	BeforeUser func(Span)
 
 	value    reflect.Type // without the pointer
 	optional bool
 	numeric  bool
 	borrows  bool
+	user     bool // the conversion is the user's code
 	kernel   func(s *Style, text []byte, cells []Span, out column) (done int)
 	exact    func(d *Decoder, cell string, out unsafe.Pointer) error
 	lastDate dateLayout
@@ -63,7 +67,7 @@ func NewDecoder(t reflect.Type) (Decoder, bool) {
 	case t == reflect.TypeFor[time.Duration]():
 		d.exact = exactDuration
 	case t != instant && reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
-		d.exact, d.borrows = exactText, true
+		d.exact, d.borrows, d.user = exactText, true, true
 	case t.Kind() == reflect.Struct && t.ConvertibleTo(instant):
 		d.exact, d.borrows = exactTime, true // a zone's name may be a piece of the cell
 	default:
@@ -112,6 +116,9 @@ func (d *Decoder) Decode(text []byte, cells []Span, out unsafe.Pointer, stride u
 			if i += d.kernel(&d.Style, text, cells[i:], column{values.at(i), values.stride}); i == len(cells) {
 				break
 			}
+		}
+		if d.user && d.BeforeUser != nil {
+			d.BeforeUser(cells[i])
 		}
 		cell := view(text, cells[i])
 		if d.value.Kind() != reflect.String {

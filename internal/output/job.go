@@ -52,9 +52,6 @@ type Job struct {
 //
 // Begin also clears up after killed jobs that wrote beside dir.
 func Begin(dir string, parts int, overwrite bool) (*Job, error) {
-	if dir == "" {
-		return nil, errors.New("the name of the output directory is empty")
-	}
 	j := &Job{staging: Staging{Target: dir, Parts: parts}, overwrite: overwrite}
 	if err := j.begin(); err != nil {
 		return nil, j.wrap(err)
@@ -62,28 +59,43 @@ func Begin(dir string, parts int, overwrite bool) (*Job, error) {
 	return j, nil
 }
 
-func (j *Job) begin() (err error) {
-	if j.staging.Parts < 0 {
-		return fmt.Errorf("cannot have %d parts", j.staging.Parts)
+// Check refuses what Begin would refuse about the target itself, and makes nothing.
+func Check(dir string, overwrite bool) error {
+	j := &Job{staging: Staging{Target: dir}, overwrite: overwrite}
+	_, err := j.check()
+	return j.wrap(err)
+}
+
+func (j *Job) check() (found finding, err error) {
+	if j.staging.Target == "" {
+		return found, errors.New("the name of the directory is empty")
 	}
 	if j.target, err = resolve(j.staging.Target); err != nil {
-		return err
+		return found, err
 	}
 	parent := filepath.Dir(j.target)
 	lockdir.Sweep(parent, stagingPrefix, func(staged string) error { return salvage(staged, parent) })
 
-	found, err := inspect(j.target)
-	if err != nil {
-		return err
+	if found, err = inspect(j.target); err != nil {
+		return found, err
 	}
 	if found.isDir() {
 		if reason := whyFixed(j.target, found.info); reason != "" {
-			return j.cannotRename(errors.New(reason))
+			return found, j.cannotRename(errors.New(reason))
 		}
 	}
-	if err := found.refusal(j.overwrite); err != nil {
+	return found, found.refusal(j.overwrite)
+}
+
+func (j *Job) begin() error {
+	if j.staging.Parts < 0 {
+		return fmt.Errorf("cannot have %d parts", j.staging.Parts)
+	}
+	found, err := j.check()
+	if err != nil {
 		return err
 	}
+	parent := filepath.Dir(j.target)
 	if j.anchor, err = makeParents(parent); err != nil {
 		return err
 	}

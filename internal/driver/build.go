@@ -1,0 +1,135 @@
+package driver
+
+import (
+	"context"
+
+	"github.com/brasa-engine/brasa/internal/exec"
+	"github.com/brasa-engine/brasa/internal/plan"
+	"github.com/brasa-engine/brasa/internal/spool"
+)
+
+// A Build is the planning of one call.
+type Build struct {
+	Context context.Context
+	Driver  *Driver
+	// Err fails the call. A Builder may go on after it is set; it can run no more jobs.
+	Err error
+
+	lazy   *Lazy
+	sketch bool
+}
+
+// Runs reports whether the Builder may run jobs. If not, it makes do with guesses.
+func (b *Build) Runs() bool { return !b.sketch && b.Err == nil }
+
+// A Shape tells planning what a narrow operator does.
+type Shape uint8
+
+const (
+	// SameKeys operators leave each key in its partition.
+	SameKeys Shape = 1 << iota
+	// SameRows operators emit only rows that they received, once each.
+	SameRows
+	// Fresh operators emit rows that share memory with nothing.
+	Fresh
+	// Rowwise operators treat each row by itself.
+	Rowwise
+	// Holder operators use a quota of memory.
+	Holder
+)
+
+// maxHolders bounds how finely a task's memory is divided. Chains are cut before they
+// have more, and those behind a cache are rarely all at work.
+const maxHolders = 8
+
+// Add makes a node that reads deps. Its traits are those of all of them at work at once.
+func (b *Build) Add(op any, parts int, deps ...*Ref) *Ref {
+	n := &plan.Node{ID: plan.ID(b.Driver.lastNode.Add(1)), Name: b.lazy.name, Site: b.lazy.site, Parts: parts, Op: op}
+	for _, dep := range deps {
+		n.Deps = append(n.Deps, dep.Node)
+		n.Bytes = min(n.Bytes+dep.Bytes, 1e18)
+		n.Width = max(n.Width, dep.Width)
+		n.Holders = min(n.Holders+dep.Holders, maxHolders)
+		n.Depth += dep.Depth
+		n.Uneven = n.Uneven || dep.Uneven
+	}
+	return &Ref{Node: n, keeps: deps}
+}
+
+// Chain makes a node each of whose partitions is computed from the same one of parent.
+func (b *Build) Chain(parent *Ref, op any, shape Shape, others ...*Ref) *Ref {
+	ref := b.Add(op, parent.Parts, append([]*Ref{parent}, others...)...)
+	if shape&SameKeys != 0 {
+		ref.Partitioner = parent.Partitioner
+	}
+	ref.Fresh = shape&Fresh != 0 || shape&SameRows != 0 && parent.Fresh
+	ref.Thinnable = shape&Rowwise != 0 && parent.Thinnable
+	if shape&Holder != 0 {
+		ref.Holders = min(ref.Holders+1, maxHolders)
+		ref.Depth++
+	}
+	return ref
+}
+
+// Chain returns a dataset that is one narrow operator on l.
+func (l *Lazy) Chain(name string, refusal error, op any, shape Shape) *Lazy {
+	return l.Derive(name, refusal, func(b *Build, in []*Ref) *Ref { return b.Chain(in[0], op, shape) })
+}
+
+func (b *Build) hold(ref *Ref, policy spool.Policy) {
+	if b.Runs() {
+		b.Driver.hold(ref, policy)
+	}
+}
+
+// A Codec is the operators that turn rows of one type into records, and back.
+type Codec struct {
+	Encode, Decode any
+	// Err is why the type cannot be carried.
+	Err error
+}
+
+// Encode returns ref's rows as records.
+func (b *Build) Encode(ref *Ref, c Codec) *Ref {
+	return b.Chain(ref, c.Encode, SameKeys|Rowwise)
+}
+
+// Decode returns records as rows.
+func (b *Build) Decode(records *Ref, c Codec) *Ref {
+	return b.Chain(records, c.Decode, SameKeys|Fresh)
+}
+
+// shuffle stores records, routed to parts partitions. how completes "shuffle ...".
+func (b *Build) shuffle(records *Ref, router exec.Router, parts int, how string) *Ref {
+	ref := b.Add(exec.Shuffle{Router: router}, parts, records)
+	ref.Kind, ref.Maps = plan.Shuffle, b.mapTasks(records, 4)
+	ref.Traits = plan.Traits{Bytes: records.Bytes}
+	ref.Note = how + " into " + plan.Count(parts, "partition")
+	b.hold(ref, spool.MemoryAndDisk)
+	return ref
+}
+
+// mapTasks is the number of tasks that share ref's partitions to write a shuffle. Few long
+// tasks combine more rows and write larger blocks; several for each slot even out the load.
+// This is the one thing in a plan that follows the machine, and no row depends on it.
+func (b *Build) mapTasks(ref *Ref, perSlot int) int {
+	const taskBytes, small = 384 << 20, 16 << 20
+	if ref.Uneven || ref.Bytes < small {
+		perSlot = 4
+	}
+	slots := b.Driver.Shares.Slots
+	perSlot = max(perSlot, int(min(ref.Bytes/taskBytes/float64(slots), 1e6))+1)
+	return min(ref.Parts, slots*perSlot)
+}
+
+// width is the number of partitions of a shuffle of the given inputs.
+func width(in ...*Ref) int {
+	asked, most := 0, 1
+	for _, ref := range in {
+		asked, most = max(asked, ref.Width), max(most, ref.Parts)
+	}
+	if asked > 0 {
+		return asked
+	}
+	return most
+}

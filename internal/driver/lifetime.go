@@ -1,0 +1,118 @@
+package driver
+
+import (
+	"runtime"
+	"time"
+	"weak"
+
+	"github.com/brasa-engine/brasa/internal/plan"
+	"github.com/brasa-engine/brasa/internal/sched"
+	"github.com/brasa-engine/brasa/internal/spool"
+)
+
+// A Ref is a plan node together with a claim on the stored data that its readers need.
+// Nodes keep their whole lineage, so that anything can be recomputed; Refs reach back only
+// to the nearest whole shuffles and caches. Data is freed when the Go collector finds its
+// Ref unreachable.
+type Ref struct {
+	*plan.Node
+	keeps []*Ref // guarded by the Driver's mu
+}
+
+// stored is what the Driver knows about a shuffle or a cache while its Ref lives.
+type stored struct {
+	ref weak.Pointer[Ref]
+	// durable data is never evicted, so once it is whole its inputs are not needed.
+	durable  bool
+	payloads map[int]int64 // by map task
+}
+
+func (d *Driver) hold(ref *Ref, policy spool.Policy) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.stored[ref.ID] = &stored{ref: weak.Make(ref), durable: policy != spool.MemoryOnly, payloads: map[int]int64{}}
+	if ref.Kind == plan.Cache {
+		d.Executor.EnableCache(ref.ID, policy)
+	} else {
+		d.step(sched.Hold{Node: ref.ID})
+	}
+	runtime.AddCleanup(ref, d.forget, ref.ID)
+}
+
+func (d *Driver) forget(id plan.ID) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !d.closed {
+		delete(d.stored, id)
+		d.Executor.DisableCache(id)
+		d.step(sched.Forget{Node: id})
+	}
+}
+
+// cutLineage lets go of the inputs of what is now stored whole. It is called with mu held.
+func (d *Driver) cutLineage(id plan.ID) {
+	if s := d.stored[id]; s != nil && s.durable {
+		if ref := s.ref.Value(); ref != nil {
+			ref.keeps = nil
+		}
+	}
+	d.cleanSoon()
+}
+
+// A cleaner runs the Go collector. Stored data is outside the Go heap, so the collector
+// would otherwise not notice that it piles up. It is guarded by the Driver's mu.
+type cleaner struct {
+	written int64     // the store's total at the last collection
+	after   time.Time // keeps collections to a twentieth of the time
+	running bool
+	idle    *time.Timer
+}
+
+// cleanSoon collects now if much was stored, and in any case once the engine is idle.
+func (d *Driver) cleanSoon() {
+	c := &d.cleaner
+	if d.closed {
+		return
+	}
+	written := d.Executor.Store.Usage().Written
+	if written-c.written > min(d.Shares.Storage/8, 64<<20) && len(d.stored) > 1 && !c.running && time.Now().After(c.after) {
+		c.running, c.written = true, written
+		go d.collect()
+	}
+	if c.idle == nil {
+		c.idle = time.AfterFunc(time.Second, d.cleanIdle)
+	}
+	c.idle.Reset(time.Second)
+}
+
+func (d *Driver) collect() {
+	start := time.Now()
+	runtime.GC()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.cleaner.running, d.cleaner.after = false, start.Add(20*time.Since(start))
+}
+
+func (d *Driver) cleanIdle() {
+	d.mu.Lock()
+	usage := d.Executor.Store.Usage()
+	idle := len(d.jobs) == 0 && !d.closed
+	collect := idle && usage.Written-d.cleaner.written > 1<<20
+	if collect {
+		d.cleaner.written = usage.Written
+		d.cleaner.idle.Reset(time.Second) // to trim what the collection frees
+	}
+	d.mu.Unlock()
+	if collect {
+		runtime.GC()
+	}
+	if idle {
+		d.Executor.Trim()
+	}
+}
+
+func (c *cleaner) stop() {
+	if c.idle != nil {
+		c.idle.Stop()
+	}
+}

@@ -1,0 +1,193 @@
+package driver
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+	"sync"
+
+	"github.com/brasa-engine/brasa/internal/codec"
+	"github.com/brasa-engine/brasa/internal/exec"
+	"github.com/brasa-engine/brasa/internal/host"
+	"github.com/brasa-engine/brasa/internal/plan"
+	"github.com/brasa-engine/brasa/internal/sched"
+	"github.com/brasa-engine/brasa/internal/spool"
+)
+
+// A Query asks for a dataset's rows.
+type Query struct {
+	Ref *Ref
+	// Root is an [exec.Deliver] for the rows' type.
+	Root exec.Root
+	// Parts lists the partitions wanted. Nil is all.
+	Parts []int
+	// Keeps, if set, is how many times their size the rows will take in the program's
+	// memory. The query fails as soon as that is more than half the budget.
+	Keeps float64
+	// Sized, if set, is told the number of rows before the first is read.
+	Sized func(rows int)
+}
+
+func (d *Driver) root(q Query) *plan.Node {
+	return &plan.Node{ID: plan.ID(d.lastNode.Add(1)), Name: q.Ref.Name, Site: q.Ref.Site,
+		Parts: q.Ref.Parts, Deps: []*plan.Node{q.Ref.Node}, Op: q.Root}
+}
+
+// Partitions lists the numbers in [first, end).
+func Partitions(first, end int) []int {
+	parts := make([]int, max(end-first, 0))
+	for i := range parts {
+		parts[i] = first + i
+	}
+	return parts
+}
+
+// Fetch runs a query to its end, and then visits its rows in order. visit may be user code.
+func Fetch[T any](ctx context.Context, d *Driver, q Query, visit func(T)) error {
+	if q.Root == nil {
+		q.Root = exec.Deliver[T]{}
+	}
+	coder := codec.New[T]()
+	return d.fetch(ctx, q, func(block []byte) {
+		exec.ReadRows(coder, block, func(v T) bool { visit(v); return true })
+	})
+}
+
+func (d *Driver) fetch(ctx context.Context, q Query, visit func(block []byte)) error {
+	defer runtime.KeepAlive(q.Ref)
+	if q.Parts == nil {
+		q.Parts = Partitions(0, q.Ref.Parts)
+	}
+	r := &results{driver: d, keeps: q.Keeps, parts: map[int]*spool.Spool{}}
+	if err := r.open(); err != nil {
+		return err
+	}
+	defer r.close()
+	if err := d.run(ctx, sched.Submit{Root: d.root(q), Parts: q.Parts}, r); err != nil {
+		return err
+	}
+	if q.Sized != nil {
+		q.Sized(r.rows)
+	}
+	return exec.Protect(q.Ref.Node, func() error {
+		for _, part := range q.Parts {
+			if err := r.read(ctx, part, visit); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// results holds the blocks of a job until all have come, since they are read in order.
+type results struct {
+	driver *Driver
+	keeps  float64
+
+	mu      sync.Mutex
+	parts   map[int]*spool.Spool // nil once closed
+	rows    int
+	decoded int64
+}
+
+func (r *results) open() error {
+	r.driver.mu.Lock()
+	defer r.driver.mu.Unlock()
+	if r.driver.closed {
+		return ErrClosed
+	}
+	r.driver.users++
+	return nil
+}
+
+func (r *results) attempt(_ *exec.Task, part int) (func([]byte) error, func(bool) error) {
+	sp := r.driver.Executor.Spill.New()
+	var rows int
+	var decoded int64
+	send := func(block []byte) error {
+		n, size := exec.BlockSize(block)
+		rows, decoded = rows+n, decoded+size
+		if err := r.grow(n, size); err != nil {
+			return err
+		}
+		return sp.Append(block)
+	}
+	return send, func(ok bool) error {
+		err := sp.Seal()
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if ok && err == nil && r.parts != nil {
+			r.parts[part] = sp
+			return nil
+		}
+		r.rows, r.decoded = r.rows-rows, r.decoded-decoded
+		sp.Drop()
+		return err
+	}
+}
+
+func (r *results) grow(rows int, decoded int64) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.rows, r.decoded = r.rows+rows, r.decoded+decoded
+	return r.driver.fits(int64(float64(r.decoded) * r.keeps))
+}
+
+// fits reports whether the program may be handed a result of this size.
+func (d *Driver) fits(bytes int64) error {
+	if bytes <= d.Budget/2 {
+		return nil
+	}
+	return fmt.Errorf("the result needs more than %s, half the memory budget: "+
+		"read it row by row with All, write it to files, or raise BRASA_MEMORY", host.FormatSize(d.Budget/2))
+}
+
+func (r *results) read(ctx context.Context, part int, visit func([]byte)) error {
+	defer r.parts[part].Drop()
+	reader := r.parts[part].Open()
+	defer reader.Close()
+	for i := range reader.Len() {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		block, err := reader.Block(i)
+		if err != nil {
+			return err
+		}
+		visit(block)
+	}
+	return nil
+}
+
+func (r *results) close() {
+	r.mu.Lock()
+	for _, sp := range r.parts {
+		sp.Drop()
+	}
+	r.parts = nil
+	r.mu.Unlock()
+	r.driver.mu.Lock()
+	defer r.driver.mu.Unlock()
+	r.driver.leave()
+}
+
+// Take visits blocks until they hold n rows. It tries one partition, and then four times
+// as many each round. root makes the operator that delivers at most limit rows of each.
+func (d *Driver) Take(ctx context.Context, q Query, n int, root func(limit int) exec.Root, visit func(block []byte)) error {
+	var size int64
+	for first, end := 0, 1; n > 0 && first < q.Ref.Parts; first, end = end, 4*end {
+		q.Root, q.Parts = root(n), Partitions(first, min(end, q.Ref.Parts))
+		q.Keeps = 1 / float64(len(q.Parts)) // any one partition may deliver all that is kept
+		err := d.fetch(ctx, q, func(block []byte) {
+			if rows, decoded := exec.BlockSize(block); n > 0 && d.fits(size) == nil {
+				n, size = n-rows, size+decoded
+				visit(block)
+			}
+		})
+		if err = cmp.Or(err, d.fits(size)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,171 @@
+package exec
+
+import (
+	"context"
+	"errors"
+	"math"
+	"sync/atomic"
+
+	"github.com/brasa-engine/brasa/internal/format"
+	"github.com/brasa-engine/brasa/internal/plan"
+	"github.com/brasa-engine/brasa/internal/sched"
+	"github.com/brasa-engine/brasa/internal/spool"
+	"github.com/brasa-engine/brasa/internal/work"
+)
+
+// Rows is the operator of a node whose rows have type T.
+type Rows[T any] interface {
+	// Each pushes the rows of one partition of n, in order. It fails by [work.Env.Fail].
+	Each(t *Task, n *plan.Node, part int, emit func(T))
+}
+
+// Root is the operator of a node that a stage ends in.
+type Root interface {
+	Run(t *Task, n *plan.Node, index int)
+}
+
+// Each pushes the rows of one partition of n.
+func Each[T any](t *Task, n *plan.Node, part int, emit func(T)) {
+	n.Op.(Rows[T]).Each(t, n, part, emit)
+}
+
+// A Task is one attempt at one unit of a stage.
+type Task struct {
+	work.Env
+	format.Cursor
+	Context context.Context
+	ID      sched.TaskID
+	// Send passes a block of results to the driver, which copies it.
+	Send func(block []byte) error
+
+	// Thin asks sources for a sample of their rows. One that obliges sets Scale to the
+	// number of rows that each stands for.
+	Thin  bool
+	Scale float64
+
+	executor *Executor
+	node     *plan.Node
+	index    int
+	cancel   context.CancelFunc
+	fraction atomic.Uint64
+	report   Report
+}
+
+// A Report is the outcome of a task.
+type Report struct {
+	sched.Finished
+	Tallies []Tally
+	// Payload is the size of the keys and values that a map task wrote.
+	Payload int64
+}
+
+// A Tally is what one partition of one node added to counters.
+type Tally struct {
+	Node *plan.Node
+	Part int
+	Sums map[string]int64
+	// Whole is false if the node's reader stopped it early.
+	Whole bool
+}
+
+// NewTask readies a task. ctx passes its values on, but only Kill cancels the task.
+func (x *Executor) NewTask(ctx context.Context, launch sched.Launch) *Task {
+	t := &Task{ID: launch.Task, executor: x, node: launch.Node, index: launch.Index}
+	t.Context, t.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	holders := launch.Node.Deps[0].Holders
+	if launch.Node.Kind == plan.Shuffle {
+		holders++
+	}
+	t.Env = work.Env{Pool: x.pool, Spill: x.Spill, Quota: int(x.shares.Slot) / max(holders, 1), Stopped: &t.Stop}
+	return t
+}
+
+// Kill makes the task stop at its next row.
+func (t *Task) Kill() {
+	t.Stop.Store(true)
+	t.cancel()
+}
+
+// Run runs the task and calls done, even if user code ends the goroutine.
+func (t *Task) Run(done func(Report)) {
+	returned := false
+	defer func() {
+		t.cancel()
+		if value := recover(); !returned && t.Err == nil {
+			t.Err = panicError(value, t.node, t.At)
+		}
+		t.report.Task, t.report.Err = t.ID, t.Err
+		if t.report.Retry = errors.Is(t.Err, spool.ErrDamaged); t.report.Retry {
+			t.executor.dropIndexes()
+		}
+		done(t.report)
+	}()
+	t.node.Op.(Root).Run(t, t.node, t.index)
+	returned = true
+}
+
+// FailIn ends the task with an error from the user's function in n.
+func (t *Task) FailIn(n *plan.Node, err error) {
+	if t.Stop.Load() || t.Err != nil {
+		t.Fail(context.Canceled)
+	}
+	t.Fail(userError(err, n.Name, n.Site, t.At))
+}
+
+// Count reports a node's additions to counters.
+func (t *Task) Count(tally Tally) { t.report.Tallies = append(t.report.Tallies, tally) }
+
+// EachPart visits the share that task index has, of tasks, in a number of partitions.
+// Shares are consecutive, which keeps rows in order.
+func (t *Task) EachPart(parts, index, tasks int, visit func(part int)) {
+	first, end := Share(parts, index, tasks)
+	for part := first; part < end; part++ {
+		t.Poll()
+		if visit(part); end-first > 1 {
+			t.fraction.Store(math.Float64bits(float64(part+1-first) / float64(end-first)))
+		}
+	}
+}
+
+// Share is the range of [0, n) that share i of k gets.
+func Share(n, i, k int) (first, end int) {
+	at := func(i int) int { return n/k*i + n%k*i/k }
+	return at(i), at(i + 1)
+}
+
+// Fraction estimates how much of the task is done. Any goroutine may call it.
+func (t *Task) Fraction() float64 { return math.Float64frombits(t.fraction.Load()) }
+
+// A Halt ends a push of rows early, without failing the task.
+type Halt struct{ thrown bool }
+
+// Throw unwinds to the deferred Catch.
+func (h *Halt) Throw() {
+	h.thrown = true
+	panic(h)
+}
+
+// Thrown reports whether Throw was called, which user code may have recovered from.
+func (h *Halt) Thrown() bool { return h.thrown }
+
+// Catch must be deferred. It leaves other panics alone, so that they keep their stack.
+func (h *Halt) Catch(t *Task) {
+	if !h.thrown {
+		return
+	}
+	if value := recover(); value != nil && value != h {
+		panic(value)
+	}
+	t.At = format.Place{}
+}
+
+// While is [Owned] until yield returns false.
+func While[T any](t *Task, n *plan.Node, part int, yield func(T) bool) {
+	halt := new(Halt)
+	defer halt.Catch(t)
+	Owned(t, n, part, func(v T) {
+		if halt.Thrown() || !yield(v) {
+			halt.Throw()
+		}
+	})
+}

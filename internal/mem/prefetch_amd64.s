@@ -1,0 +1,22 @@
+//go:build !purego
+
+#include "textflag.h"
+
+// func prefetch(addresses []uintptr, last uintptr)
+TEXT ·prefetch(SB), NOSPLIT, $0-32
+	MOVQ  addresses_base+0(FP), SI
+	MOVQ  addresses_len+8(FP), CX
+	MOVQ  last+24(FP), DX
+	TESTQ CX, CX
+	JZ    done
+
+loop:
+	MOVQ       (SI), AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 (AX)(DX*1)
+	ADDQ       $8, SI
+	DECQ       CX
+	JNZ        loop
+
+done:
+	RET

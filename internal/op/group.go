@@ -1,0 +1,148 @@
+package op
+
+import (
+	"cmp"
+
+	"github.com/brasa-engine/brasa/internal/exec"
+	"github.com/brasa-engine/brasa/internal/plan"
+	"github.com/brasa-engine/brasa/internal/record"
+)
+
+// Sort sorts each partition, stably.
+type Sort struct{ Order record.Order }
+
+// Each implements [exec.Rows].
+func (s Sort) Each(t *exec.Task, n *plan.Node, part int, emit func(record.Record)) {
+	sorter := record.NewSorter(&t.Env, s.Order)
+	defer sorter.Close()
+	exec.Each(t, n.Deps[0], part, sorter.Add)
+	sorter.Finish()
+	for r, ok := sorter.Next(); ok; r, ok = sorter.Next() {
+		emit(r)
+	}
+}
+
+// A Group is the records of one key, from each of up to two inputs. It is valid until
+// emit returns.
+type Group struct {
+	Key []byte
+	// Sides have the records' values, with empty keys.
+	Sides [2]record.Buffer
+	// Serial changes with every group.
+	Serial int64
+}
+
+// First is the key with the first of its values.
+func (g *Group) First(visit func(record.Record)) {
+	side := &g.Sides[0]
+	if side.Len() == 0 {
+		side = &g.Sides[1]
+	}
+	side.All(func(r record.Record) bool {
+		visit(record.Record{Key: g.Key, Value: r.Value})
+		return false
+	})
+}
+
+// Product visits each left value with each right one, or with none if a side is empty.
+func (g *Group) Product(visit func(left, right []byte, hasLeft, hasRight bool)) {
+	left, right := &g.Sides[0], &g.Sides[1]
+	if left.Len() == 0 {
+		for r := range right.All {
+			visit(nil, r.Value, false, true)
+		}
+	}
+	for l := range left.All {
+		if right.Len() == 0 {
+			visit(l.Value, nil, true, false)
+		}
+		for r := range right.All {
+			visit(l.Value, r.Value, true, true)
+		}
+	}
+}
+
+// CoGroup brings together the records of each key in one or two inputs that are
+// partitioned alike. Keys come in the order of their hashes.
+type CoGroup struct {
+	// Needs tells which sides a key must be on to be emitted.
+	Needs [2]bool
+}
+
+// An input is a sorter with its next record.
+type input struct {
+	*record.Sorter
+	head record.Record
+	more bool
+}
+
+// Each implements [exec.Rows].
+func (c CoGroup) Each(t *exec.Task, n *plan.Node, part int, emit func(*Group)) {
+	var inputs [2]input
+	g := new(Group)
+	for i, dep := range n.Deps {
+		in := &inputs[i]
+		in.Sorter = record.NewSorter(&t.Env, record.Order{By: record.Hashed})
+		defer in.Close()
+		exec.Each(t, dep, part, in.Add)
+		in.Finish()
+		in.head, in.more = in.Next()
+		g.Sides[i].Env = &t.Env
+		defer g.Sides[i].Reset()
+	}
+	defer func() { g.Serial++ }()
+	for left, right := &inputs[0], &inputs[1]; left.more || right.more; g.Serial++ {
+		has := [2]bool{left.more, right.more}
+		if left.more && right.more {
+			order := cmp.Compare(left.Rank, right.Rank)
+			if order == 0 {
+				order = record.Hashed.Compare(left.head.Key, right.head.Key)
+			}
+			has = [2]bool{order <= 0, order >= 0}
+		}
+		wanted := (has[0] || !c.Needs[0]) && (has[1] || !c.Needs[1])
+		for i := range inputs {
+			if g.Sides[i].Reset(); has[i] {
+				inputs[i].take(g, i, wanted)
+			}
+		}
+		if wanted {
+			emit(g)
+		}
+	}
+}
+
+// take moves past the records of the next key, and adds them to g if they are wanted.
+func (in *input) take(g *Group, side int, wanted bool) {
+	g.Key = append(g.Key[:0], in.head.Key...)
+	for rank := in.Rank; ; {
+		if wanted {
+			g.Sides[side].Add(record.Record{Value: in.head.Value})
+		}
+		if in.head, in.more = in.Next(); !in.more || in.Rank != rank || string(in.head.Key) != string(g.Key) {
+			return
+		}
+	}
+}
+
+// Intersect emits one record of each group. Its parent needs both sides.
+type Intersect struct{}
+
+// Each implements [exec.Rows].
+func (Intersect) Each(t *exec.Task, n *plan.Node, part int, emit func(record.Record)) {
+	exec.Each(t, n.Deps[0], part, func(g *Group) { g.First(emit) })
+}
+
+// Subtract emits the left records of groups that have no right ones.
+type Subtract struct{}
+
+// Each implements [exec.Rows].
+func (Subtract) Each(t *exec.Task, n *plan.Node, part int, emit func(record.Record)) {
+	exec.Each(t, n.Deps[0], part, func(g *Group) {
+		if g.Sides[1].Len() == 0 {
+			for r := range g.Sides[0].All {
+				emit(record.Record{Key: g.Key, Value: r.Value})
+			}
+		}
+	})
+}

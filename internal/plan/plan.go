@@ -1,0 +1,110 @@
+// Package plan is the lineage graph: what each dataset is computed from, and how.
+//
+// A plan is plain data, with no I/O, lock or clock, and a node never changes once it has
+// a reader. The only functions in it are the user's, in the fields of operators.
+package plan
+
+import (
+	"fmt"
+	"path"
+)
+
+// An ID names a node within its engine. A node's ID is larger than its parents'.
+type ID int64
+
+// A Kind says whether a node's rows are stored.
+type Kind uint8
+
+const (
+	// Narrow nodes run in the task of their reader.
+	Narrow Kind = iota
+	// Shuffle nodes are written by a stage of their own, and then read by any stage.
+	Shuffle
+	// Cache nodes run like narrow ones, once for each partition.
+	Cache
+)
+
+// A Site is a line of the user's program.
+type Site struct {
+	File string
+	Line int
+}
+
+func (s Site) String() string {
+	if s.File == "" {
+		return "unknown line"
+	}
+	return fmt.Sprintf("%s:%d", path.Base(s.File), s.Line)
+}
+
+// A Node is one step of a dataset's computation.
+type Node struct {
+	ID   ID
+	Kind Kind
+	// Name and Site tell which call of the user's made the node. One call may make several.
+	Name string
+	Site Site
+	// Note says what the node does for that call, if that is worth telling.
+	Note string
+
+	Parts int
+	Deps  []*Node
+	// Op computes a partition. Its type depends on the type of the rows.
+	Op any
+	// Partitioner, if set, says which keys each partition holds.
+	Partitioner Partitioner
+	// Maps is the number of tasks that write a shuffle.
+	Maps int
+
+	Traits
+}
+
+// Traits are what planning knows about a node and the narrow chain under it.
+type Traits struct {
+	// Bytes is a guess at the size of the rows. It follows from the input alone.
+	Bytes float64
+	// Width, if set, is the number of partitions that the user wants of the next shuffle.
+	Width int
+	// Holders is the number of sorters and tables that a task has open at once.
+	Holders int
+	// Depth is Holders without what a cache hides.
+	Depth int
+	// Fresh rows share no memory with anything, so they need no copy to be kept.
+	Fresh bool
+	// Thinnable chains treat each row of a source by itself, so they can run on a sample.
+	Thinnable bool
+	// Uneven partitions are known to differ much in size.
+	Uneven bool
+}
+
+// A Partitioner places keys. Two nodes whose partitioners are equal (==) and gather hold
+// each key in the same partition.
+type Partitioner interface {
+	Parts() int
+	// Gathers reports whether equal keys are always in one partition.
+	Gathers() bool
+	String() string
+}
+
+// Gathered reports whether all rows of a key are in one partition of n.
+func (n *Node) Gathered() bool { return n.Partitioner != nil && n.Partitioner.Gathers() }
+
+// Stage visits, parents first and once each, the nodes that run in the tasks that compute
+// root (or write it, if it is a shuffle), and the shuffles that they read. It does not
+// look past a cache for which filled is true.
+func Stage(root *Node, filled func(*Node) bool, visit func(*Node)) {
+	seen := map[*Node]bool{}
+	var walk func(*Node)
+	walk = func(n *Node) {
+		if n == root || n.Kind == Narrow || n.Kind == Cache && !filled(n) {
+			for _, dep := range n.Deps {
+				if !seen[dep] {
+					seen[dep] = true
+					walk(dep)
+				}
+			}
+		}
+		visit(n)
+	}
+	walk(root)
+}

@@ -1,0 +1,69 @@
+package brasa
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+// interruptWait is how long run has to return after a signal.
+const interruptWait = 2 * time.Second
+
+// Main is the body of a program's main function. It opens an engine with the settings in
+// the environment, calls run, and closes the engine. If run fails it prints the error and
+// exits with status 1.
+//
+// Ctrl-C or SIGTERM cancels the context. The program then exits with 128 plus the signal's
+// number: when run returns, after two seconds, or on a second signal.
+func Main(run func(context.Context, *Engine) error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	e, err := Open(ctx, Progress(os.Stderr))
+	if err != nil {
+		fail(err)
+	}
+	defer e.Close() //nolint:errcheck // only for a panic in run; the usual way checks it below
+
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	defer signal.Stop(signals)
+	returned, unsignalled := make(chan struct{}), make(chan struct{})
+	go func() {
+		select {
+		case <-returned:
+			close(unsignalled)
+		case sig := <-signals:
+			cancel()
+			select {
+			case <-returned:
+			case <-signals:
+			case <-time.After(interruptWait):
+			}
+			_ = e.Close() // what it fails to remove goes at the next start
+			fmt.Fprintf(os.Stderr, "%s: stopped by signal: %v\n", programName(), sig)
+			os.Exit(128 + int(sig.(syscall.Signal)))
+		}
+	}()
+
+	err = run(ctx, e)
+	close(returned)
+	<-unsignalled
+	if err = errors.Join(err, e.Close()); err != nil {
+		fail(err)
+	}
+}
+
+func fail(err error) {
+	fmt.Fprintf(os.Stderr, "%s: %v\n", programName(), err)
+	if cause, ok := errors.AsType[*Error](err); ok && cause.Stack != "" {
+		fmt.Fprintf(os.Stderr, "\n%s", cause.Stack)
+	}
+	os.Exit(1)
+}
+
+func programName() string { return filepath.Base(os.Args[0]) }

@@ -1,0 +1,105 @@
+package brasa
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"sync"
+
+	"github.com/brasa-engine/brasa/internal/exec"
+	"github.com/brasa-engine/brasa/internal/plan"
+)
+
+// A Task is one run of a function over one partition.
+type Task struct {
+	task *exec.Task
+	node *plan.Node
+	part int
+
+	mu     sync.Mutex
+	counts []count
+	ranged bool
+}
+
+type count struct {
+	name string
+	sum  int64
+}
+
+// Context is cancelled when the task's result is no longer wanted.
+func (t *Task) Context() context.Context { return t.task.Context }
+
+// Partition is the number of the task's partition, from 0.
+func (t *Task) Partition() int { return t.part }
+
+// Partitions is the number of partitions of the task's dataset.
+func (t *Task) Partitions() int { return t.node.Parts }
+
+// Attempt is a number that no other run of this partition has.
+func (t *Task) Attempt() int { return int(t.task.ID) }
+
+// runTask calls the user's function in n for one partition, and reports what it counted.
+func runTask(task *exec.Task, n *plan.Node, part int, f func(*Task) error) {
+	t, whole := &Task{task: task, node: n, part: part}, false
+	defer func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if len(t.counts) == 0 {
+			return
+		}
+		tally := exec.Tally{Node: n, Part: part, Sums: map[string]int64{}, Whole: whole}
+		for _, c := range t.counts {
+			tally.Sums[c.name] = c.sum
+		}
+		task.Count(tally)
+	}()
+	if err := f(t); err != nil {
+		task.FailIn(n, err)
+	}
+	task.Check(task.Err)
+	whole = true
+}
+
+// input is the rows that t's function is given.
+func input[T any](t *Task) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		t.beginInput()
+		exec.While(t.task, t.node.Deps[0], t.part, yield)
+	}
+}
+
+func (t *Task) beginInput() {
+	if t.ranged {
+		t.task.FailIn(t.node, errors.New("a partition's rows are streamed, and can be ranged over only once: "+
+			"keep them with slices.Collect"))
+	}
+	t.ranged = true
+}
+
+// A Counter is a total that tasks add to. It is exact: each partition of a dataset counts
+// once, however often it is computed, whether by a retry, after an eviction, for a sort's
+// sampling or for another action.
+type Counter struct {
+	engine *Engine
+	name   string
+}
+
+// Counter returns the engine's counter of that name, which starts at 0.
+func (e *Engine) Counter(name string) *Counter { return &Counter{e, name} }
+
+// Value is the total of the tasks that have ended.
+func (c *Counter) Value() int64 { return c.engine.driver.Counters.Value(c.name) }
+
+// Add adds n on behalf of a task.
+func (c *Counter) Add(t *Task, n int64) {
+	t.mu.Lock()
+	i := 0
+	for i < len(t.counts) && t.counts[i].name != c.name {
+		i++
+	}
+	if i == len(t.counts) {
+		t.counts = append(t.counts, count{name: c.name})
+	}
+	t.counts[i].sum += n
+	t.mu.Unlock()
+}

@@ -67,6 +67,12 @@ func (p *Pool) GetZeroed(n int) []byte {
 	b, zeroed := p.get(n)
 	if !zeroed {
 		clear(b)
+		return b
+	}
+	// A fresh page that is read first is mapped twice, and the second time interrupts every
+	// other processor. So each is written now.
+	for i := 0; i < len(b); i += 4096 {
+		b[i] = 0
 	}
 	return b
 }

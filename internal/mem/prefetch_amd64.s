@@ -11,9 +11,14 @@ TEXT ·prefetch(SB), NOSPLIT, $0-32
 	JZ    done
 
 loop:
-	MOVQ       (SI), AX
+	MOVQ (SI), AX
+	MOVQ DX, BX
+
+line:
+	PREFETCHT0 (AX)(BX*1)
+	SUBQ       $64, BX
+	JG         line
 	PREFETCHT0 (AX)
-	PREFETCHT0 (AX)(DX*1)
 	ADDQ       $8, SI
 	DECQ       CX
 	JNZ        loop

@@ -11,11 +11,16 @@ TEXT ·prefetch(SB), NOSPLIT, $0-32
 
 loop:
 	MOVD.P 8(R0), R3
-	PRFM   (R3), PLDL1KEEP
-	ADD    R2, R3
-	PRFM   (R3), PLDL1KEEP
-	SUB    $1, R1
-	CBNZ   R1, loop
+	MOVD   R2, R4
+
+line:
+	ADD  R4, R3, R5
+	PRFM (R5), PLDL1KEEP
+	SUBS $64, R4
+	BGT  line
+	PRFM (R3), PLDL1KEEP
+	SUB  $1, R1
+	CBNZ R1, loop
 
 done:
 	RET

@@ -161,7 +161,7 @@ func (s *Sorter) Next() (r Record, ok bool) {
 		for i, e := range s.entries[n : 2*n] {
 			s.ahead[i] = s.arena.Address(e.ref)
 		}
-		mem.Prefetch(s.ahead[:], min(s.largest, 128))
+		mem.Prefetch(s.ahead[:], min(s.arena.Bytes()/s.count, 512))
 	}
 	e := s.entries[0]
 	s.entries, s.Rank = s.entries[1:], e.rank

@@ -2,6 +2,8 @@ version: "2"
 
 run:
   tests: true
+  build-tags:
+    - brasa_cluster
   timeout: 10m
 
 linters:
@@ -47,11 +49,13 @@ linters:
             - "!${config-path}/internal/format/**"
             - "!${config-path}/internal/mem/**"
             - "!${config-path}/internal/record/**"
+            - "!${config-path}/internal/ship/**"
+            - "!${config-path}/internal/blockfile/**"
             - "!${config-path}/internal/table/**"
           list-mode: lax
           deny:
             - pkg: unsafe$
-              desc: unsafe stays in codec, format, mem, record and table
+              desc: unsafe stays in codec, format, mem, record, ship, blockfile and table
         examples:
           files:
             - "${config-path}/examples/**"

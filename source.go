@@ -41,7 +41,7 @@ func (e *Engine) Range(n, partitions int) Dataset[int] {
 type rangeOp struct{ n int }
 
 func (op rangeOp) Each(t *exec.Task, n *plan.Node, part int, emit func(int)) {
-	first, end := exec.Share(op.n, part, n.Parts)
+	first, end := plan.Share(op.n, part, n.Parts)
 	if t.Thin {
 		// Windows rather than a stride, which could fall in step with the data.
 		const windows, window = 16, 256

@@ -118,19 +118,13 @@ func (t *Task) Count(tally Tally) { t.report.Tallies = append(t.report.Tallies, 
 // EachPart visits the share that task index has, of tasks, in a number of partitions.
 // Shares are consecutive, which keeps rows in order.
 func (t *Task) EachPart(parts, index, tasks int, visit func(part int)) {
-	first, end := Share(parts, index, tasks)
+	first, end := plan.Share(parts, index, tasks)
 	for part := first; part < end; part++ {
 		t.Poll()
 		if visit(part); end-first > 1 {
 			t.fraction.Store(math.Float64bits(float64(part+1-first) / float64(end-first)))
 		}
 	}
-}
-
-// Share is the range of [0, n) that share i of k gets.
-func Share(n, i, k int) (first, end int) {
-	at := func(i int) int { return n/k*i + n%k*i/k }
-	return at(i), at(i + 1)
 }
 
 // Fraction estimates how much of the task is done. Any goroutine may call it.

@@ -49,6 +49,10 @@ type Node struct {
 
 	Parts int
 	Deps  []*Node
+	// Reads tells which partitions of Deps a partition is computed from, unless the node is a shuffle.
+	Reads Mapping
+	// Hosts has, for each partition of a source that states them, the hosts that it is near.
+	Hosts [][]string
 	// Op computes a partition. Its type depends on the type of the rows.
 	Op any
 	// Partitioner, if set, says which keys each partition holds.
@@ -57,6 +61,26 @@ type Node struct {
 	Maps int
 
 	Traits
+}
+
+// A Mapping relates a node's partitions to those of its inputs.
+type Mapping uint8
+
+const (
+	// Same is partition i of each input.
+	Same Mapping = iota
+	// Concat is the partitions of all inputs, one after another.
+	Concat
+	// Blocks is a [Share] of the input's partitions.
+	Blocks
+	// Product is partition i/n of the first input and i%n of the second, which has n.
+	Product
+)
+
+// Share is the range of [0, n) that share i of k gets.
+func Share(n, i, k int) (first, end int) {
+	at := func(i int) int { return n/k*i + n%k*i/k }
+	return at(i), at(i + 1)
 }
 
 // Traits are what planning knows about a node and the narrow chain under it.
@@ -75,6 +99,8 @@ type Traits struct {
 	Thinnable bool
 	// Uneven partitions are known to differ much in size.
 	Uneven bool
+	// Effects chains act on the world outside the engine, so no task of theirs gets a twin.
+	Effects bool
 }
 
 // A Partitioner places keys. Two nodes whose partitioners are equal (==) and gather hold

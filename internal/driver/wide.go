@@ -69,7 +69,7 @@ func (b *Build) sort(records *Ref, order record.Order) *Ref {
 
 // ranges samples records to divide them evenly.
 func (b *Build) ranges(records *Ref, r *op.Ranges) *op.Ranges {
-	if !b.Runs() || r.N == 1 {
+	if !b.Runs() || r.N == 1 || records.Parts == 0 {
 		return r
 	}
 	// A hundred samples for each range give sizes within about a tenth of each other.

@@ -90,6 +90,7 @@ func (t *Task) readCache(n *plan.Node, part int, visit func(block []byte)) (hit 
 		block, err := reader.Block(i)
 		if err != nil {
 			stored.Drop()
+			t.report.Missing = &sched.Output{Node: n, Index: part}
 			t.Fail(err)
 		}
 		t.Fed += int64(len(block))

@@ -254,7 +254,8 @@ func (s *Scheduler) finished(t *task, e Finished) {
 		}
 	case e.Err == nil:
 		s.succeeded(t, e.Digest)
-	case e.Missing != nil && !s.missing(t, *e.Missing):
+	case e.Missing != nil && e.Missing.Node.Kind == plan.Shuffle && !s.missing(t, *e.Missing),
+		e.Missing != nil && unit.firstLoss(*e.Missing):
 		s.requeue(st, t.unit)
 	case (e.Retry || e.Missing != nil) && unit.failures+1 < maxAttempts:
 		unit.failures++

@@ -35,6 +35,18 @@ type unit struct {
 	doneAt   TaskID  // the last task launched before it was last done; 0 if it never was
 	digest   uint32
 	failures int
+	lost     map[Output]bool // the inputs that it found lost since it was last done
+}
+
+// firstLoss notes a lost input. A task finds its losses one at a time, so only an input
+// that is lost again counts as a failure.
+func (u *unit) firstLoss(input Output) bool {
+	if u.lost == nil {
+		u.lost = map[Output]bool{}
+	}
+	again := u.lost[input]
+	u.lost[input] = true
+	return !again
 }
 
 func newStage(node *plan.Node, units int) *stage {
@@ -167,6 +179,9 @@ func (s *Scheduler) invalidate(st *stage) {
 			s.do(Drop{reader.node.ID})
 		}
 	}
+	// Its other outputs may come from another version of its input.
+	delete(s.shuffles, st.node.ID)
+	s.do(Drop{st.node.ID})
 }
 
 // missing handles a task that could not read an output. It reports whether the output

@@ -1,0 +1,73 @@
+package process_test
+
+import (
+	"bufio"
+	"io"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+// openTerminal returns the two ends of a new pseudo-terminal.
+func openTerminal(t *testing.T) (display, terminal *os.File) {
+	t.Helper()
+	display, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
+	if err != nil {
+		t.Skip(err)
+	}
+	t.Cleanup(func() { _ = display.Close() })
+	if err := unix.IoctlSetPointerInt(int(display.Fd()), unix.TIOCSPTLCK, 0); err != nil {
+		t.Fatal(err)
+	}
+	n, err := unix.IoctlGetUint32(int(display.Fd()), unix.TIOCGPTN)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if terminal, err = os.OpenFile("/dev/pts/"+strconv.Itoa(int(n)), os.O_RDWR|unix.O_NOCTTY, 0); err != nil {
+		t.Fatal(err)
+	}
+	return display, terminal
+}
+
+// The program on a pipe starts first and ends last, so it has had the time to draw a bar too.
+func TestProgressOnATerminalAndNotOnAPipe(t *testing.T) {
+	t.Parallel()
+	display, terminal := openTerminal(t)
+	piped, shown := command(t, t.TempDir(), "read-stdin"), command(t, t.TempDir(), "read-stdin")
+	shown.Stderr = terminal
+	release := map[*process]io.Closer{}
+	for _, p := range []*process{piped, shown} {
+		var err error
+		if release[p], err = p.StdinPipe(); err != nil {
+			t.Fatal(err)
+		}
+		p.start().ready()
+	}
+	_ = terminal.Close()
+
+	screen := bufio.NewReader(display)
+	halfDone := regexp.MustCompile(`^\rWriteText at main.go:\d+ \[=+> +\] +50% \d:\d\d\x1b\[K$`)
+	for frame := ""; !halfDone.MatchString(frame); {
+		next, err := screen.ReadString('K')
+		if err != nil {
+			t.Fatalf("the last frame was %q, then %v; want a match for %q", frame, err, halfDone)
+		}
+		frame = next
+	}
+	for _, p := range []*process{shown, piped} {
+		_ = release[p].Close()
+		if stdout := p.exits(0); stdout != "" {
+			t.Errorf("stdout got %q", stdout)
+		}
+	}
+	if rest, _ := io.ReadAll(screen); !strings.HasSuffix(string(rest), "\r\x1b[K") {
+		t.Errorf("the terminal last got %q, want the line erased", rest)
+	}
+	if piped.stderr.Len() > 0 {
+		t.Errorf("the pipe got %q", &piped.stderr)
+	}
+}

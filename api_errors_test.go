@@ -16,7 +16,7 @@ import (
 	"github.com/brasa-engine/brasa"
 )
 
-var apiErrUser = errors.New("no luck")
+var errAPIUser = errors.New("no luck")
 
 func TestMistakesAreRefusedBeforeAnyTask(t *testing.T) {
 	type locked struct{ Guard sync.Mutex }
@@ -83,13 +83,13 @@ func TestFailuresNameTheProgramsLineAndTheInputs(t *testing.T) {
 	}
 	refuse := func(s string) (string, error) {
 		if s == "0" {
-			return "", fmt.Errorf("parsing: %w", apiErrUser)
+			return "", fmt.Errorf("parsing: %w", errAPIUser)
 		}
 		return s, nil
 	}
 	failing, line := e.Text(path).TryMap(refuse), apiLine()
 	err := apiErr(failing.Distinct().Count(ctx))
-	apiIs(t, err, apiErrUser)
+	apiIs(t, err, errAPIUser)
 	wantInput(apiBlames(t, err, "TryMap", line))
 
 	numbers := e.CSV[row](path).Map(func(r row) int { return r.N })
@@ -110,7 +110,7 @@ func TestFailuresNameTheProgramsLineAndTheInputs(t *testing.T) {
 
 func TestAPanicInAnyFunctionFailsTheAction(t *testing.T) {
 	ctx, e := apiOpen(t)
-	explode, line := func(int, int) int { panic(apiErrUser) }, apiLine()
+	explode, line := func(int, int) int { panic(errAPIUser) }, apiLine()
 	d := e.Range(100, 4)
 	oneKey := func(d brasa.Dataset[int]) brasa.Pairs[int, int] { return d.KeyBy(func(int) int { return 0 }) }
 	byPanic := brasa.NewPartitioner(2, func(k int) int { return explode(k, k) })
@@ -123,7 +123,7 @@ func TestAPanicInAnyFunctionFailsTheAction(t *testing.T) {
 		apiErr(oneKey(d).PartitionBy(byPanic).Count(ctx)),
 		apiErr(oneKey(d).PartitionBy(byPanic).Lookup(ctx, 0)),
 	} {
-		apiIs(t, apiBlames(t, err, "", line), apiErrUser)
+		apiIs(t, apiBlames(t, err, "", line), errAPIUser)
 	}
 	apiSays(t, d.ForEach(ctx, func(int) error { runtime.Goexit(); return nil }), "Goexit")
 	apiCount(ctx, t, d, 100)
@@ -136,13 +136,13 @@ func TestRecoveringAroundEmitHidesNoFailure(t *testing.T) {
 	}
 	fail := func(i int) (int, error) {
 		if i == 50 {
-			return 0, apiErrUser
+			return 0, errAPIUser
 		}
 		return i, nil
 	}
 	explode := func(i int) int {
 		if i == 50 {
-			panic(apiErrUser)
+			panic(errAPIUser)
 		}
 		return i
 	}
@@ -158,10 +158,10 @@ func TestRecoveringAroundEmitHidesNoFailure(t *testing.T) {
 	} {
 		t.Run(name+"/error", func(t *testing.T) {
 			cached := d.TryMap(fail).Cache()
-			apiIs(t, apiErr(cached.Count(ctx)), apiErrUser)
-			apiIs(t, apiErr(cached.Count(ctx)), apiErrUser) // the short partition was not kept
-			apiIs(t, apiErr(d.TryMap(fail).Distinct().Count(ctx)), apiErrUser)
-			apiIs(t, apiErr(d.TryMap(fail).Take(ctx, 60)), apiErrUser)
+			apiIs(t, apiErr(cached.Count(ctx)), errAPIUser)
+			apiIs(t, apiErr(cached.Count(ctx)), errAPIUser) // the short partition was not kept
+			apiIs(t, apiErr(d.TryMap(fail).Distinct().Count(ctx)), errAPIUser)
+			apiIs(t, apiErr(d.TryMap(fail).Take(ctx, 60)), errAPIUser)
 		})
 		t.Run(name+"/panic", func(t *testing.T) {
 			if n, err := d.Map(explode).Count(ctx); err == nil {

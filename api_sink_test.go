@@ -37,13 +37,13 @@ func TestASinkIsCommittedOrAborted(t *testing.T) {
 		err       error
 	}{
 		{"none", "fails", []string{begin, commit}, nil},
-		{"Begin", "fails", []string{begin}, apiErrUser},
+		{"Begin", "fails", []string{begin}, errAPIUser},
 		{"Begin", "cancels", []string{begin, abort}, context.Canceled},
-		{"Write", "fails", []string{begin, abort}, apiErrUser},
-		{"Write", "panics", []string{begin, abort}, apiErrUser},
+		{"Write", "fails", []string{begin, abort}, errAPIUser},
+		{"Write", "panics", []string{begin, abort}, errAPIUser},
 		{"Write", "cancels", []string{begin, abort}, context.Canceled},
-		{"Commit", "fails", []string{begin, commit, abort}, apiErrUser},
-		{"Commit", "panics", []string{begin, commit, abort}, apiErrUser},
+		{"Commit", "fails", []string{begin, commit, abort}, errAPIUser},
+		{"Commit", "panics", []string{begin, commit, abort}, errAPIUser},
 	} {
 		t.Run(c.step+" "+c.how, func(t *testing.T) {
 			ctx, e := apiOpen(t)
@@ -53,9 +53,9 @@ func TestASinkIsCommittedOrAborted(t *testing.T) {
 				switch {
 				case step != c.step:
 				case c.how == "fails":
-					return apiErrUser
+					return errAPIUser
 				case c.how == "panics":
-					panic(apiErrUser)
+					panic(errAPIUser)
 				default:
 					cancel()
 				}
@@ -77,13 +77,13 @@ func TestAFailedAbortIsReportedWithItsCause(t *testing.T) {
 			case step == "Abort":
 				return fmt.Errorf("rows are still staged (cancelled: %v)", cancelled)
 			case step == "Write" && cancelled:
-				cancel(apiErrUser)
+				cancel(errAPIUser)
 			case step == "Write":
-				return apiErrUser
+				return errAPIUser
 			}
 			return nil
 		}})
-		apiIs(t, err, apiErrUser)
+		apiIs(t, err, errAPIUser)
 		apiSays(t, err, fmt.Sprintf("still staged (cancelled: %v)", cancelled))
 	}
 }

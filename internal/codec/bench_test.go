@@ -108,3 +108,11 @@ func benchmark[T any](b *testing.B, row func(int) T) {
 		}
 	})
 }
+
+func BenchmarkPadded(b *testing.B) {
+	type rank struct {
+		Page  int32
+		Score float64
+	}
+	benchmark(b, func(i int) rank { return rank{int32(i), 0.5} })
+}

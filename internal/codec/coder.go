@@ -22,9 +22,10 @@ func New[T any]() *Coder[T] {
 // Type returns the compiled form of T.
 func (s *state) Type() *Type { return s.typ }
 
-// Append appends a self-delimiting encoding of v to dst. For a Flat type that is its Size raw bytes.
+// Append appends a self-delimiting encoding of v to dst. For a Flat type that is its Size raw bytes, with
+// padding zeroed.
 func (c *Coder[T]) Append(dst []byte, v T) []byte {
-	if c.direct && cap(dst)-len(dst) >= int(unsafe.Sizeof(v)) {
+	if c.storable && cap(dst)-len(dst) >= int(unsafe.Sizeof(v)) {
 		*(*T)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(dst)), len(dst))) = v
 		return dst[:len(dst)+int(unsafe.Sizeof(v))]
 	}
@@ -48,7 +49,7 @@ func (c *Coder[T]) Bytes(v T) []byte {
 		return stringBytes(*(*string)(unsafe.Pointer(&v)))
 	}
 	c.held = v
-	if c.flat {
+	if c.dense {
 		return c.valueBuf
 	}
 	return c.call((*state).encodeHeld, nil)
@@ -96,11 +97,4 @@ func (c *Coder[T]) HeapSize(v *T) int {
 	}
 	c.tmp = *v
 	return c.heapSize(c.root(), c.tmpAt, 0)
-}
-
-// View returns the concatenated Append output of a Flat type as a slice that aliases block. T must not have size
-// zero, and block must be aligned to 8 bytes.
-func View[T any](block []byte) []T {
-	first, n := For[T]().view(block)
-	return unsafe.Slice((*T)(first), n)
 }

@@ -9,6 +9,7 @@ type node struct {
 	size  int
 	align int
 	flat  bool
+	mask  mask // of a flat type
 	value program
 	key   program
 }
@@ -29,6 +30,7 @@ type op struct {
 	elem   *node        // arrays, slices, pointers and maps
 	mapKey *node
 	leaf   *leaf
+	mask   mask // opRaw in a value program
 }
 
 type opcode uint8
@@ -70,6 +72,9 @@ func (c compiler) node(rt reflect.Type) *node {
 	c[rt] = n
 	c.emitValue(&n.value, rt, 0)
 	c.emitKey(&n.key, rt, 0)
+	if n.flat && n.size > 0 {
+		n.mask = n.value.ops[0].mask
+	}
 	return n
 }
 
@@ -78,13 +83,15 @@ func (c compiler) emitValue(p *program, rt reflect.Type, offset int) {
 	switch {
 	case o.size == 0:
 	case isFlat(rt):
+		o.mask = maskOf(rt)
 		p.addRaw(o, true)
 	case o.leaf != nil && !o.leaf.keyOnly():
 		p.add(opLeaf, o)
 	case rt.Kind() == reflect.Struct:
 		for i := range rt.NumField() {
-			f := rt.Field(i)
-			c.emitValue(p, f.Type, offset+int(f.Offset))
+			if f := rt.Field(i); f.Name != "_" || !isFlat(f.Type) {
+				c.emitValue(p, f.Type, offset+int(f.Offset))
+			}
 		}
 	default:
 		c.emitComposite(p, o, isFlat)
@@ -159,6 +166,7 @@ func (p *program) add(code opcode, o op) {
 func (p *program) addRaw(o op, spanPadding bool) {
 	if n := len(p.ops); n > 0 {
 		if last := &p.ops[n-1]; last.code == opRaw && (spanPadding || last.offset+last.size == o.offset) {
+			last.mask = joinMasks(last, &o)
 			last.size = o.offset + o.size - last.offset
 			return
 		}

@@ -9,7 +9,8 @@
 //     for other binaries or architectures.
 //   - A decoded value shares no memory with its input, and no mutable memory with another value.
 //   - Two values are the same key if and only if their keys are bytes.Equal, and bytes.Compare is their order.
-//     Only keys are canonical: value encodings include padding, and map entries in iteration order.
+//   - A value encoding follows from the value alone: padding is zero and map entries are sorted. Unlike a key, it
+//     tells 0 from -0, and one zone from another.
 //   - Values are trees. A pointer that is reached twice is copied twice, and a cycle is an error.
 //   - Every failure is a panic with an [*Error], after which the Coder is still usable. Decoding allocates in
 //     proportion to the length of its input, whatever the input holds.

@@ -2,6 +2,8 @@ package codec
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/binary"
 	"math/bits"
 	"reflect"
 	"slices"
@@ -44,11 +46,42 @@ func (o *op) makeMap(p unsafe.Pointer, n int) reflect.Value {
 func (s *state) encodeMap(dst []byte, o *op, p unsafe.Pointer, depth int) []byte {
 	m := o.valueAt(p)
 	dst = appendCount(dst, m.UnsafePointer(), m.Len())
-	s.eachEntry(o, m, depth, func(e entry, depth int) {
-		dst = s.encode(dst, o.mapKey, e.keyAt, depth)
-		dst = s.encode(dst, o.elem, e.elemAt, depth)
+	return s.appendSorted(dst, o, m, depth, func(dst []byte, e entry, depth int) []byte {
+		return s.encode(s.encode(dst, o.mapKey, e.keyAt, depth), o.elem, e.elemAt, depth)
 	})
+}
+
+// appendSorted appends the entries of m in the order of their encodings. It sorts whole entries rather than keys,
+// because NaNs and pointers that differ to Go can have one encoding.
+func (s *state) appendSorted(dst []byte, o *op, m reflect.Value, depth int, encode func([]byte, entry, int) []byte) []byte {
+	start, base := len(dst), len(s.spans)
+	s.eachEntry(o, m, depth, func(e entry, depth int) {
+		from := len(dst)
+		dst = encode(dst, e, depth)
+		var head [8]byte
+		copy(head[:], dst[from:])
+		s.spans = append(s.spans, span{binary.BigEndian.Uint64(head[:]), from - start, len(dst) - start})
+	})
+	if spans := s.spans[base:]; len(spans) > 1 {
+		s.scratch = append(s.scratch[:0], dst[start:]...)
+		slices.SortFunc(spans, func(a, b span) int {
+			if a.head != b.head {
+				return cmp.Compare(a.head, b.head)
+			}
+			return bytes.Compare(s.scratch[a.from:a.to], s.scratch[b.from:b.to])
+		})
+		for _, e := range spans {
+			start += copy(dst[start:], s.scratch[e.from:e.to])
+		}
+	}
+	s.spans = s.spans[:base]
 	return dst
+}
+
+// span is the place of an encoded map entry. head is its first bytes, which settle most comparisons.
+type span struct {
+	head     uint64
+	from, to int
 }
 
 func (s *state) decodeMap(src []byte, o *op, p unsafe.Pointer, depth int) []byte {
@@ -75,24 +108,10 @@ func (s *state) decodeMap(src []byte, o *op, p unsafe.Pointer, depth int) []byte
 	return src
 }
 
-// encodeKeyMap sorts whole entries rather than keys, because NaNs and pointers that differ to Go can be one key here.
 func (s *state) encodeKeyMap(dst []byte, o *op, p unsafe.Pointer, depth int) []byte {
-	m, start := o.valueAt(p), len(dst)
-	entries := make([][]byte, 0, m.Len())
-	s.eachEntry(o, m, depth, func(e entry, depth int) {
-		from := len(dst)
-		dst = s.encodeKey(append(dst, 1), o.mapKey, e.keyAt, depth)
-		dst = s.encodeKey(dst, o.elem, e.elemAt, depth)
-		entries = append(entries, dst[from:])
+	dst = s.appendSorted(dst, o, o.valueAt(p), depth, func(dst []byte, e entry, depth int) []byte {
+		return s.encodeKey(s.encodeKey(append(dst, 1), o.mapKey, e.keyAt, depth), o.elem, e.elemAt, depth)
 	})
-	if len(entries) > 1 {
-		slices.SortFunc(entries, bytes.Compare)
-		s.scratch = s.scratch[:0]
-		for _, e := range entries {
-			s.scratch = append(s.scratch, e...)
-		}
-		copy(dst[start:], s.scratch)
-	}
 	return append(dst, 0)
 }
 

@@ -18,6 +18,9 @@ type state struct {
 	text     bool // the type is a string kind
 	flat     bool
 	direct   bool   // flat, not empty, and safe to load and store at any address
+	dense    bool   // flat, without padding
+	storable bool   // direct and dense
+	mask     mask   // of a flat type
 	intSize  int    // the size of an integer kind, otherwise 0
 	intSign  uint64 // as op.sign
 	intShift uint8  // moves such an integer to the top of a word
@@ -32,6 +35,7 @@ type state struct {
 	valueBuf []byte // the result of Bytes; for a flat type, the memory at heldAt
 	keyBuf   []byte // the result of Key; for an integer kind, the start of intKey
 	scratch  []byte // never held across a recursive call
+	spans    []span // a stack, with the entries of each map being encoded
 
 	// unclaimed is the part of the input that no decoded reference has claimed for its elements. Checking lengths
 	// against the remaining input alone would let each level of a recursive type claim the same bytes again.
@@ -47,7 +51,9 @@ func (s *state) init(t *Type, tmp, held unsafe.Pointer) {
 	s.flat = t.Flat
 	s.direct = t.Flat && t.Size > 0 && unalignedOK
 	if t.Flat {
-		s.valueBuf = bytesAt(held, t.Size)
+		s.valueBuf, s.mask = bytesAt(held, t.Size), t.root.mask
+		s.dense = s.mask == nil
+		s.storable = s.direct && s.dense
 	}
 	if t.Flat && len(t.root.key.ops) == 1 {
 		if o := t.root.key.ops[0]; o.code == opInt && o.offset == 0 {
@@ -68,7 +74,12 @@ func (s *state) root() *node {
 // Coder's methods reach their slow paths through it, and those share one signature. Once inlined it is a direct call.
 func (s *state) call(f func(*state, []byte) []byte, b []byte) []byte { return f(s, b) }
 
-func (s *state) appendTmp(dst []byte) []byte { return s.encode(dst, s.root(), s.tmpAt, 0) }
+func (s *state) appendTmp(dst []byte) []byte {
+	if s.mask != nil {
+		return s.mask.append(dst, s.tmpAt)
+	}
+	return s.encode(dst, s.root(), s.tmpAt, 0)
+}
 
 func (s *state) nextTmp(src []byte) []byte {
 	s.unclaimed = len(src)
@@ -76,6 +87,10 @@ func (s *state) nextTmp(src []byte) []byte {
 }
 
 func (s *state) encodeHeld([]byte) []byte {
+	if s.mask != nil {
+		s.mask.copy(s.valueBuf, s.valueBuf)
+		return s.valueBuf
+	}
 	s.valueBuf = s.encode(s.valueBuf[:0], s.root(), s.heldAt, 0)
 	return s.valueBuf
 }
@@ -148,19 +163,4 @@ func (s *state) flag(src []byte) (bool, []byte) {
 		panic(s.typ.corrupt("a marker is missing"))
 	}
 	return src[0] == 1, src[1:]
-}
-
-func (t *Type) view(block []byte) (first unsafe.Pointer, n int) {
-	first = unsafe.Pointer(unsafe.SliceData(block))
-	switch {
-	case !t.Flat || t.Size == 0:
-		panic(newError(t.rtype, "only a pointer-free type of non-zero size can be viewed in place"))
-	case len(block) == 0:
-		return nil, 0
-	case uintptr(first)%uintptr(t.root.align) != 0:
-		panic(newError(t.rtype, "the block to view is not aligned"))
-	case len(block)%t.Size != 0:
-		panic(t.truncated())
-	}
-	return first, len(block) / t.Size
 }

@@ -90,7 +90,6 @@ func TestUseOfRefusedType(t *testing.T) {
 		"DecodeKey": func() { c.DecodeKey(nil) },
 		"Clone":     func() { c.Clone(1) },
 		"HeapSize":  func() { c.HeapSize(new(any)) },
-		"View":      func() { codec.View[any](nil) },
 	} {
 		if failure(t, f) == nil {
 			t.Errorf("%s succeeded", method)

@@ -9,9 +9,9 @@ import (
 
 // The value encoding is the concatenation of:
 //
-//	pointer-free memory   its bytes
+//	pointer-free memory   its bytes, with padding zeroed
 //	string                uvarint length, bytes
-//	slice, map            uvarint 0 if nil, else length+1 and the elements
+//	slice, map            uvarint 0 if nil, else length+1 and the elements; a map's entries are sorted
 //	pointer               0 if nil, else 1 and the target
 
 // encode appends the value of type n at base.
@@ -22,12 +22,19 @@ func (s *state) encode(dst []byte, n *node, base unsafe.Pointer, depth int) []by
 		p := unsafe.Add(base, o.offset)
 		switch o.code {
 		case opRaw:
-			dst = appendRaw(dst, p, o.size)
+			if o.mask == nil {
+				dst = appendRaw(dst, p, o.size)
+			} else {
+				dst = o.mask.append(dst, p)
+			}
 		case opString:
 			dst = appendString(dst, *(*string)(p))
 		case opFlatSlice:
 			h := (*sliceHeader)(p)
 			dst = append(appendCount(dst, h.data, h.len), bytesAt(h.data, h.len*o.elem.size)...)
+			if m := o.elem.mask; m != nil {
+				m.apply(dst[len(dst)-h.len*len(m):])
+			}
 		case opSlice:
 			h := (*sliceHeader)(p)
 			dst = appendCount(dst, h.data, h.len)

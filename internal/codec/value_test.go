@@ -7,7 +7,6 @@ import (
 	"math/big"
 	"net/netip"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 	"unsafe"
@@ -210,27 +209,6 @@ func TestLengthsAreCheckedFirst(t *testing.T) {
 	}
 	if units, _ := codec.New[[]struct{}]().Next(binary.AppendUvarint(nil, 1<<30+1)); len(units) != 1<<30 {
 		t.Errorf("got %d zero-size elements", len(units))
-	}
-}
-
-func TestView(t *testing.T) {
-	c, want := codec.New[edge](), []edge{{1, 2}, {3, 4}}
-	block := c.Append(c.Append(make([]byte, 0, 64), want[0]), want[1])
-	if got := codec.View[edge](block); !slices.Equal(got, want) || unsafe.Pointer(&got[0]) != unsafe.Pointer(&block[0]) {
-		t.Errorf("View = %v, want %v in place", got, want)
-	}
-	if got := codec.View[edge](nil); len(got) != 0 {
-		t.Errorf("View(nil) = %v", got)
-	}
-	for i, f := range []func(){
-		func() { codec.View[edge](block[:9]) },
-		func() { codec.View[edge](block[1:9]) },
-		func() { codec.View[string](block) },
-		func() { codec.View[struct{}](block) },
-	} {
-		if failure(t, f) == nil {
-			t.Errorf("case %d succeeded", i)
-		}
 	}
 }
 

@@ -8,6 +8,7 @@ package mem
 
 import (
 	"fmt"
+	"math"
 	"math/bits"
 	"slices"
 	"sync"
@@ -37,11 +38,12 @@ type Pool struct {
 	idlePages   [][]byte
 	coldPages   [][]byte // mapped but not resident
 	idleRegions [][]byte // oldest first
+	closed      bool
 }
 
 // NewPool returns a Pool that aims to keep at most limit bytes resident.
 func NewPool(limit int64) *Pool {
-	return &Pool{limit: int(limit), mappings: map[*byte]mapping{}}
+	return &Pool{limit: int(min(limit, math.MaxInt)), mappings: map[*byte]mapping{}}
 }
 
 // Rounded is the memory that a request for n bytes takes.
@@ -93,8 +95,9 @@ func (p *Pool) get(n int) (b []byte, zeroed bool) {
 		return b[:n], false
 	}
 	p.shrink(p.limit-size, idleRegionMax)
+	b = p.mapRegion(size)
 	p.resident += size
-	return p.mapRegion(size)[:n], true
+	return b[:n], true
 }
 
 func (p *Pool) page() []byte {
@@ -102,11 +105,11 @@ func (p *Pool) page() []byte {
 		return pop(&p.idlePages)
 	}
 	p.shrink(p.limit-PageSize, idleRegionMax)
-	p.resident += PageSize
 	if len(p.coldPages) == 0 {
 		p.coldPages = slices.Collect(slices.Chunk(p.mapRegion(4*hugePage), PageSize))
 		slices.Reverse(p.coldPages)
 	}
+	p.resident += PageSize
 	return pop(&p.coldPages)
 }
 
@@ -126,9 +129,11 @@ func (p *Pool) Put(b []byte) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(b) == PageSize {
+	switch {
+	case p.closed: // b's addresses may be another's by now, and releasing them would zero them
+	case len(b) == PageSize:
 		p.idlePages = append(p.idlePages, b)
-	} else {
+	default:
 		p.idleRegions = append(p.idleRegions, b)
 	}
 }
@@ -170,7 +175,8 @@ func (p *Pool) Resident() int64 {
 	return int64(p.resident)
 }
 
-// Close unmaps everything. No memory of the Pool may be touched afterwards.
+// Close unmaps everything. No memory of the Pool may be touched afterwards, but it may
+// still be put back.
 func (p *Pool) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -178,6 +184,7 @@ func (p *Pool) Close() {
 		m.unmap()
 	}
 	clear(p.mappings)
+	p.closed = true
 	p.idlePages, p.coldPages, p.idleRegions, p.resident = nil, nil, nil, 0
 }
 

@@ -16,6 +16,8 @@ const (
 	radixBits = 11
 	// insertionMax is the longest run of entries that insertion sort takes.
 	insertionMax = 24
+	// firstWindow is how much of each key is compared first, in looking for a common prefix.
+	firstWindow = 256
 )
 
 // A keySort sorts entries by their records' keys, stably. It looks at seven bytes of each
@@ -54,28 +56,45 @@ func (s *keySort) ties(entries []entry, depth int, prefixes bool) {
 	}
 }
 
+// deeper sorts entries whose keys agree in their first depth bytes.
 func (s *keySort) deeper(entries []entry, depth int) {
-	first := s.arena.At(entries[0].ref).Key[depth:]
-	common, equal := len(first), true
-	for _, e := range entries[1:] {
-		key := s.arena.At(e.ref).Key[depth:]
-		if equal = equal && string(key) == string(first); equal {
-			continue
-		}
-		if common = commonPrefix(first[:common], key); common == 0 {
-			break
-		}
-	}
+	depth, equal := s.skipCommon(entries, depth)
 	if equal {
 		return
 	}
-	depth += common
 	by := max(s.by, Ascending)
 	for i := range entries {
 		entries[i].rank = by.Rank(s.arena.At(entries[i].ref).Key[depth:])
 	}
 	s.radix(entries)
 	s.ties(entries, depth+7, true)
+}
+
+// skipCommon returns the depth at which the keys first differ, or that they are equal.
+// It compares a growing window, so that the cost follows the depth gained: whole keys
+// would be read again at every level at which one other key parts from them.
+func (s *keySort) skipCommon(entries []entry, depth int) (_ int, equal bool) {
+	for window := firstWindow; ; window *= 2 {
+		first := s.window(entries[0], depth, window)
+		common, same := len(first), true
+		for _, e := range entries[1:] {
+			key := s.window(e, depth, window)
+			if same = same && string(key) == string(first); same {
+				continue
+			}
+			if common = commonPrefix(first[:common], key); common == 0 {
+				break
+			}
+		}
+		if depth += common; common < window {
+			return depth, same
+		}
+	}
+}
+
+func (s *keySort) window(e entry, depth, size int) []byte {
+	key := s.arena.At(e.ref).Key[depth:]
+	return key[:min(len(key), size)]
 }
 
 func commonPrefix(a, b []byte) int {

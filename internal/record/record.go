@@ -9,7 +9,6 @@ package record
 import (
 	"encoding/binary"
 	"math/bits"
-	"unsafe"
 )
 
 // A Record is a view of an encoded row. It is valid until its producer moves on.
@@ -39,8 +38,11 @@ func Size(r Record) int {
 	return header + k + v
 }
 
+// sharesKey goes by content, so that equal records are stored as equal bytes. The first
+// byte settles most cases without a call.
 func (r Record) sharesKey() bool {
-	return 0 < len(r.Key) && len(r.Key) <= len(r.Value) && unsafe.SliceData(r.Key) == unsafe.SliceData(r.Value)
+	k := len(r.Key)
+	return 0 < k && k <= len(r.Value) && r.Key[0] == r.Value[0] && string(r.Key) == string(r.Value[:k])
 }
 
 // Append adds r to a block.

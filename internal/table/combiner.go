@@ -14,6 +14,8 @@ const (
 	// cache misses. It is flushed, and for a while kept to smallSlots.
 	trialKeys  = 1<<20 - 2*Batch
 	smallSlots = 1 << 13
+	// minLook is the number of rows that pay for measuring the smallest of tables.
+	minLook = 16 * Batch
 )
 
 // A Combiner is a Table that knows when it must be flushed to stay within its task's
@@ -21,12 +23,12 @@ const (
 type Combiner struct {
 	Table
 	quota    int
-	rows     int // since the last flush
-	smallFor int // rows to go before the table may grow again
+	rows     int64 // since the last flush
+	smallFor int64 // rows to go before the table may grow again
 	heap     heapValues
-	heapSize int // as last measured, plus what came in since
-	nextLook int // the row count at which to measure again
-	churn    int // bytes that came in since the values were last copied
+	heapSize int   // as last measured, plus what came in since
+	nextLook int64 // the row count at which to measure again
+	churn    int   // bytes that came in since the values were last copied
 }
 
 // heapValues are values that live on the Go heap, where user code may grow them.
@@ -39,8 +41,8 @@ type heapValues interface {
 // Settle is called after each batch, with its number of rows, the heap bytes of their
 // values, and the bytes of input that those may pin. It reports whether to flush.
 func (c *Combiner) Settle(rows, heapBytes, pinned int) (flush bool) {
-	c.rows += rows
-	c.smallFor -= rows
+	c.rows += int64(rows)
+	c.smallFor -= int64(rows)
 	if c.heap != nil && c.heapIsFull(heapBytes, pinned) {
 		return true
 	}
@@ -48,7 +50,7 @@ func (c *Combiner) Settle(rows, heapBytes, pinned int) (flush bool) {
 		return c.arena.Bytes() > 0 && c.Bytes()+c.heapSize > c.quota
 	}
 	tooLarge := c.GrownBytes()+c.heapSize > c.quota
-	if c.smallFor <= 0 && (tooLarge || c.count >= trialKeys) && c.count > c.rows/10*9 {
+	if c.smallFor <= 0 && (tooLarge || c.count >= trialKeys) && int64(c.count) > c.rows/10*9 {
 		c.smallFor = 16 * c.rows
 	}
 	if tooLarge || c.smallFor > 0 && c.slots >= smallSlots {
@@ -58,7 +60,7 @@ func (c *Combiner) Settle(rows, heapBytes, pinned int) (flush bool) {
 	return false
 }
 
-// heapIsFull measures the values ever more rarely, so that the cost per row is constant.
+// heapIsFull measures the values rarely enough that the cost per row is constant.
 // Heap bytes count double, since the collector lets the heap grow to twice what is live.
 func (c *Combiner) heapIsFull(heapBytes, pinned int) bool {
 	c.heapSize += 2 * heapBytes
@@ -72,7 +74,10 @@ func (c *Combiner) heapIsFull(heapBytes, pinned int) bool {
 	}
 	c.heapSize = 2 * c.heap.measure(detach)
 	room := c.quota - c.Bytes() - c.heapSize
-	c.nextLook = c.rows + min(c.rows, room/(2*c.heapSize/max(c.rows, 1)+1))
+	// The next look comes before the values could fill the room at their rate so far. Small
+	// values are cheap to measure, and are looked at soon in case they only now start to grow.
+	size := int64(c.heapSize)
+	c.nextLook = c.rows + min(c.rows, int64(room)/(2*size/max(c.rows, 1)+1), size/2+minLook)
 	return room < c.quota/4
 }
 

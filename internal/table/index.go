@@ -15,6 +15,9 @@ import (
 // diskBlock is what a lookup reads of an index that did not fit in memory.
 const diskBlock = 2 << 10
 
+// maxPacked keeps offsets within 32 bits, and the directory's size within an int.
+const maxPacked = min(math.MaxUint32, math.MaxInt/8)
+
 // An Index finds the records of a key, in the order in which they were given. It is
 // read-only, and shared by the tasks of a process.
 //
@@ -57,7 +60,7 @@ func BuildIndex(env *work.Env, memory *spool.Group, src Source) *Index {
 
 // pack is a counting sort by bucket.
 func (x *Index) pack(src Source) error {
-	if src.Bytes > math.MaxUint32 {
+	if src.Bytes > maxPacked {
 		return spool.ErrNoRoom
 	}
 	buckets := 1 << bits.Len64(uint64(src.Records))

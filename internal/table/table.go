@@ -214,7 +214,7 @@ func (t *Table) Reset(maxSlots int) {
 		clear(t.memory)
 		return
 	}
-	t.pool.Put(t.memory)
+	t.Close() // if the pool now panics, nothing is put back twice
 	t.slots, t.memory = maxSlots, t.pool.GetZeroed(maxSlots*int(t.stride))
 }
 

@@ -1,0 +1,102 @@
+package rpc
+
+import "time"
+
+// Version names the routes and messages of this file and the form of a [Frame].
+// Peers of different versions refuse each other.
+const Version = "1"
+
+// DefaultTimeout is how long a peer may be silent, unless a node sets another time.
+const DefaultTimeout = 5 * time.Second
+
+// A Route names a call. Messages are JSON.
+type Route string
+
+// The routes of a node, each with its request and what follows it.
+const (
+	RouteJoin    Route = "Join"    // Member, again at each change; a Roster at each change
+	RouteMembers Route = "Members" // empty; []Member
+	RouteWatch   Route = "Watch"   // empty; []Member at each change
+	RouteStatus  Route = "Status"  // empty; Status
+	RouteAttach  Route = "Attach"  // Program and its binary; true, then frames both ways
+	RouteFetch   Route = "Fetch"   // FetchRequest; the stream of a blockfile.Section for each file
+	RouteRun     Route = "Run"     // Driver and its binary; its ID, then, unless detached, Signal frames in and output out
+	RouteLogs    Route = "Logs"    // ID; output
+	RouteStop    Route = "Stop"    // ID; exit status
+)
+
+// A Member describes a node.
+type Member struct {
+	ID       string // new for each start of a node
+	Address  string
+	Host     string
+	Slots    int
+	Memory   int64 // the budget of each executor, in bytes
+	OS, Arch string
+	Draining bool
+}
+
+// A Roster is the answer to a node that joins.
+type Roster struct {
+	Members []Member
+	// Redirect is the coordinator's address, if another node was asked.
+	Redirect string
+	// Timeout is how long the coordinator waits for a heartbeat.
+	Timeout time.Duration
+}
+
+// A Program is a binary that nodes run for one driver.
+type Program struct {
+	ID     string // unique in the cluster, and a plain file name
+	Name   string
+	Binary string // path of the local executable
+	Dir    string // the working directory, on a node where it exists
+}
+
+// Hello is the first thing that a node tells an executor.
+type Hello struct {
+	Node    Member
+	Program string // its ID
+	Dir     string // the program's directory on the node
+	Token   string
+	Timeout time.Duration
+}
+
+// A FetchRequest names partitions [First, End) of block files in a program's directory.
+type FetchRequest struct {
+	Program    string
+	Files      []string
+	First, End int
+}
+
+// A Driver is a program whose main function runs on a node. The node chooses its ID.
+type Driver struct {
+	Program
+	Args, Env []string
+	// Detach lets it outlive the call that starts it, and keeps its output on the node.
+	Detach bool
+}
+
+// Status is what one node is doing.
+type Status struct {
+	Node        Member
+	Coordinator bool
+	Programs    []ProgramStatus
+	Drivers     []DriverStatus
+}
+
+// ProgramStatus describes a session.
+type ProgramStatus struct {
+	ID, Name        string
+	PID             int // of the executor, or 0 between two
+	Running, Queued int
+	Started         time.Time
+}
+
+// DriverStatus describes a [Driver].
+type DriverStatus struct {
+	ID, Name string
+	Started  time.Time
+	Exited   bool
+	Status   int
+}

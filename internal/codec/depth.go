@@ -7,7 +7,7 @@ import (
 
 // maxDepth keeps the walks, which recurse, well inside the runtime's limit on a goroutine's stack.
 const (
-	maxDepthBits = 18
+	maxDepthBits = 16 + bits.UintSize/32 // 32-bit systems have smaller stacks
 	maxDepth     = 1 << maxDepthBits
 )
 

@@ -49,9 +49,6 @@ func (g *Group) New() *Spool {
 	return &Spool{group: g, begun: g.lastUse}
 }
 
-// Len is the number of blocks.
-func (sp *Spool) Len() int { return len(sp.blocks) }
-
 // Append copies b in as the next block.
 func (sp *Spool) Append(b []byte) error {
 	data, err := sp.Alloc(len(b))

@@ -56,9 +56,6 @@ func (t *Table) Init(pool *mem.Pool, valueSize int) {
 	t.slots, t.memory = minSlots, pool.GetZeroed(minSlots*int(t.stride))
 }
 
-// Len is the number of keys.
-func (t *Table) Len() int { return t.count }
-
 // Pending is the number of keys pushed and not yet resolved.
 func (t *Table) Pending() int { return t.pending }
 

@@ -195,6 +195,7 @@ func (c *Client) Watch(ctx context.Context, address string, changed func([]Membe
 			return
 		}
 		defer s.Close()
+		s.closeSend()
 		for {
 			var members []Member
 			if s.Get(&members) != nil {

@@ -14,7 +14,7 @@ type Route string
 
 // The routes of a node, each with its request and what follows it.
 const (
-	RouteJoin    Route = "Join"    // Member, again at each change; a Roster at each change
+	RouteJoin    Route = "Join"    // Member; a Roster at each change, and true from the member when it drains
 	RouteMembers Route = "Members" // empty; []Member
 	RouteWatch   Route = "Watch"   // empty; []Member at each change
 	RouteStatus  Route = "Status"  // empty; Status

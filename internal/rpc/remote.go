@@ -31,6 +31,7 @@ func (c *Client) Logs(ctx context.Context, address, id string) (*Remote, error) 
 	if err != nil {
 		return nil, err
 	}
+	stream.closeSend()
 	return &Remote{ID: id, stream: stream}, nil
 }
 

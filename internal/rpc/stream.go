@@ -215,7 +215,8 @@ func (s *Stream) Send(frames ...Frame) error {
 }
 
 // ReadFrom sends all of r, which reads straight into the chunks. The last part
-// waits for more, or for Send, which may have no frames.
+// waits for more, or for Send, which may have no frames. No other goroutine may
+// send meanwhile.
 func (s *Stream) ReadFrom(r io.Reader) (total int64, err error) {
 	for err == nil {
 		var n int
@@ -235,7 +236,8 @@ func (s *Stream) ReadFrom(r io.Reader) (total int64, err error) {
 	return total, err
 }
 
-// closeSend ends the client's half of the call.
+// closeSend ends the client's half of the call, and so its heartbeats, which
+// would pile up at a handler that does not read.
 func (s *Stream) closeSend() {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -1,0 +1,17 @@
+//go:build !unix
+
+package node
+
+import (
+	"errors"
+	"runtime"
+	"syscall"
+)
+
+var errUnsupported = errors.New("a node cannot run on " + runtime.GOOS)
+
+func ownGroup() *syscall.SysProcAttr      { return nil }
+func signalGroup(int, syscall.Signal)     {}
+func reapGroup(int)                       {}
+func canEnter(string) bool                { return false }
+func readNow(uintptr, []byte) (int, bool) { return 0, true }

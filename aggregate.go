@@ -22,7 +22,7 @@ func (p Pairs[K, V]) Count(ctx context.Context) (int64, error) {
 }
 
 func countRows(ctx context.Context, l *driver.Lazy, op any) (total int64, err error) {
-	if err := fetch(ctx, l.Chain("Count", nil, op, 0), nil, func(n int64) { total += n }); err != nil {
+	if err := fetch(ctx, l.Chain("Count", nil, op, driver.Piecewise), nil, func(n int64) { total += n }); err != nil {
 		return 0, err
 	}
 	return total, nil
@@ -122,17 +122,17 @@ func estimateDistinct(ctx context.Context, l *driver.Lazy, c driver.Codec) (int6
 
 // ForEach calls f for each row, from several goroutines at once, and stops at an error.
 func (d Dataset[T]) ForEach(ctx context.Context, f func(T) error) error {
-	return run(ctx, d.lazy.Chain("ForEach", nil, forEachOp[T]{f}, 0))
+	return run(ctx, d.lazy.Chain("ForEach", nil, forEachOp[T]{f}, driver.Piecewise|driver.Effects))
 }
 
 // ForEach is [Dataset.ForEach] for pairs.
 func (p Pairs[K, V]) ForEach(ctx context.Context, f func(K, V) error) error {
-	return run(ctx, p.lazy.Chain("ForEach", nil, forEachPairOp[K, V]{f}, 0))
+	return run(ctx, p.lazy.Chain("ForEach", nil, forEachPairOp[K, V]{f}, driver.Piecewise|driver.Effects))
 }
 
 // ForEachPartition calls f once for each partition, as [Dataset.MapPartitions] does.
 func (d Dataset[T]) ForEachPartition(ctx context.Context, f func(t *Task, items iter.Seq[T]) error) error {
-	return run(ctx, d.lazy.Chain("ForEachPartition", nil, forEachPartitionOp[T]{f}, 0))
+	return run(ctx, d.lazy.Chain("ForEachPartition", nil, forEachPartitionOp[T]{f}, driver.Effects))
 }
 
 // run computes a dataset that has no rows.

@@ -46,6 +46,18 @@ func (p Pairs[K, V]) CacheIn(storage Storage) Pairs[K, V] {
 // Unpersist is [Dataset.Unpersist] for pairs.
 func (p Pairs[K, V]) Unpersist() { p.lazy.Unpersist() }
 
+// Checkpoint returns a dataset with the same rows, which the first action that needs them
+// saves to the cluster's shared storage. Recovery from a failure then starts there, and not at
+// the input. Long loops are checkpointed by themselves. In one process it is stored as a shuffle is.
+func (d Dataset[T]) Checkpoint() Dataset[T] {
+	return Dataset[T]{d.lazy.Checkpoint("Checkpoint", valueCodec[T]())}
+}
+
+// Checkpoint is [Dataset.Checkpoint] for pairs.
+func (p Pairs[K, V]) Checkpoint() Pairs[K, V] {
+	return Pairs[K, V]{p.lazy.Checkpoint("Checkpoint", pairCodec[K, V]())}
+}
+
 func cache(l *driver.Lazy, op any, typ *codec.Type, storage Storage) *driver.Lazy {
 	switch storage {
 	case MemoryAndDisk:

@@ -39,7 +39,7 @@ func fetch[T any](ctx context.Context, l *driver.Lazy, adjust func(*driver.Query
 
 // returned is the dataset of an action that returns l's rows themselves.
 func returned[T any](name string, l *driver.Lazy) *driver.Lazy {
-	return l.Chain(name, codec.For[T]().Err, passOp[T]{}, 0)
+	return l.Chain(name, codec.For[T]().Err, passOp[T]{}, driver.Piecewise)
 }
 
 func collect[T any](ctx context.Context, l *driver.Lazy, adjust func(*driver.Query)) ([]T, error) {
@@ -80,7 +80,7 @@ func (p Pairs[K, V]) CollectMap(ctx context.Context) (map[K]V, error) {
 // CountByKey returns the number of pairs of each key.
 func (p Pairs[K, V]) CountByKey(ctx context.Context) (map[K]int64, error) {
 	counts, keys := map[K]int64{}, newKeyCoder[K]()
-	l := countKeys("CountByKey", p.lazy.Chain("CountByKey", nil, keysOp[K, V]{}, 0), keyCodec[K]())
+	l := countKeys("CountByKey", p.lazy.Chain("CountByKey", nil, keysOp[K, V]{}, driver.Rowwise), keyCodec[K]())
 	if err := fetchCounts(ctx, l, func(r record.Record) { counts[keys.key(r)] = op.CountOf(r) }); err != nil {
 		return nil, err
 	}

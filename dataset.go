@@ -66,7 +66,12 @@ func (d Dataset[T]) FlatMap[U any](f func(item T, emit func(U))) Dataset[U] {
 type flatMapOp[T, U any] struct{ f func(T, func(U)) }
 
 func (op flatMapOp[T, U]) Each(t *exec.Task, n *plan.Node, part int, emit func(U)) {
-	exec.Each(t, n.Deps[0], part, func(v T) { op.f(v, emit) })
+	guard := t.Guard(n)
+	emit = exec.Guarded(guard, emit)
+	exec.Each(t, n.Deps[0], part, func(v T) {
+		op.f(v, emit)
+		guard.Check()
+	})
 }
 
 // MapPartitions calls f once for each partition, and returns all that it emits. It is the
@@ -80,12 +85,7 @@ type partitionsOp[T, U any] struct {
 }
 
 func (op partitionsOp[T, U]) Each(t *exec.Task, n *plan.Node, part int, emit func(U)) {
-	runTask(t, n, part, func(task *Task) error {
-		return op.f(task, input[T](task), func(u U) {
-			t.Poll()
-			emit(u)
-		})
-	})
+	runTask(t, n, part, func(task *Task) error { return op.f(task, input[T](task), exec.Guarded(task.guard, emit)) })
 }
 
 // MapPairs returns a key and a value for each row.
@@ -110,8 +110,29 @@ func (d Dataset[T]) FlatMapPairs[K comparable, V any](f func(item T, emit func(K
 type flatMapPairsOp[T, K, V any] struct{ f func(T, func(K, V)) }
 
 func (op flatMapPairsOp[T, K, V]) Each(t *exec.Task, n *plan.Node, part int, emit func(Pair[K, V])) {
-	emitPair := func(k K, v V) { emit(Pair[K, V]{k, v}) }
-	exec.Each(t, n.Deps[0], part, func(row T) { op.f(row, emitPair) })
+	guard := t.Guard(n)
+	emitPair := pairEmitter(guard, emit)
+	exec.Each(t, n.Deps[0], part, func(row T) {
+		op.f(row, emitPair)
+		guard.Check()
+	})
+}
+
+func pairEmitter[K, V any](guard *exec.Guard, emit func(Pair[K, V])) func(K, V) {
+	return func(k K, v V) {
+		guard.Enter()
+		emit(Pair[K, V]{k, v})
+		guard.Leave()
+	}
+}
+
+// valueEmitter emits values under whatever key holds at the time.
+func valueEmitter[K, V any](guard *exec.Guard, key *K, emit func(Pair[K, V])) func(V) {
+	return func(v V) {
+		guard.Enter()
+		emit(Pair[K, V]{*key, v})
+		guard.Leave()
+	}
 }
 
 // KeyBy returns each row as the value of its key.

@@ -17,9 +17,6 @@ import (
 type Engine struct {
 	driver *driver.Driver
 	bar    *progress.Bar
-	// Rows pass through short-lived buffers. With next to nothing else on the heap, the
-	// collector would run for every few of them. This is never touched, so it takes no memory.
-	ballast []byte
 }
 
 // An Error is a failure of the program's own code, or of one of its calls. Use
@@ -98,9 +95,11 @@ func Open(ctx context.Context, options ...Option) (*Engine, error) {
 	if s.Shares = exec.Divide(s.Budget, s.slots); s.shares != nil {
 		s.shares(&s.Shares)
 	}
-	e := &Engine{ballast: make([]byte, 8<<20)}
+	e := &Engine{}
 	s.JobEnded = func() { e.bar.Clear() }
-	e.driver = driver.New(s.Config)
+	if e.driver, err = driver.New(s.Config, nil); err != nil {
+		return nil, err
+	}
 	if s.progress != nil {
 		e.bar = progress.Start(s.progress, e.status)
 	}
@@ -132,9 +131,11 @@ func (e *Engine) status() (progress.Status, bool) {
 }
 
 // Close cancels running actions, and frees the engine's memory and temporary files.
-func (e *Engine) Close() error {
+func (e *Engine) Close() error { return e.close(true) }
+
+func (e *Engine) close(done bool) error {
 	e.bar.Stop()
-	return e.driver.Close()
+	return e.driver.Close(done)
 }
 
 // Usage is the size of an engine's shuffles, caches and spills, in bytes.

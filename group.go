@@ -27,7 +27,7 @@ func (p Pairs[K, V]) GroupByKey() Groups[K, V] {
 
 // Map returns f of each key and its values, under that key.
 func (g Groups[K, V]) Map[R any](f func(K, iter.Seq[V]) R) Pairs[K, R] {
-	return Pairs[K, R]{g.lazy.Chain("Map", nil, groupMapOp[K, V, R]{f}, driver.SameKeys)}
+	return Pairs[K, R]{g.lazy.Chain("Map", nil, groupMapOp[K, V, R]{f}, driver.SameKeys|driver.Piecewise)}
 }
 
 type groupMapOp[K, V, R any] struct{ f func(K, iter.Seq[V]) R }
@@ -42,7 +42,7 @@ func (m groupMapOp[K, V, R]) Each(t *exec.Task, n *plan.Node, part int, emit fun
 
 // FlatMap returns all that f emits for each key and its values, under that key.
 func (g Groups[K, V]) FlatMap[R any](f func(key K, values iter.Seq[V], emit func(R))) Pairs[K, R] {
-	return Pairs[K, R]{g.lazy.Chain("FlatMap", nil, groupFlatMapOp[K, V, R]{f}, driver.SameKeys)}
+	return Pairs[K, R]{g.lazy.Chain("FlatMap", nil, groupFlatMapOp[K, V, R]{f}, driver.SameKeys|driver.Piecewise)}
 }
 
 type groupFlatMapOp[K, V, R any] struct{ f func(K, iter.Seq[V], func(R)) }
@@ -50,10 +50,12 @@ type groupFlatMapOp[K, V, R any] struct{ f func(K, iter.Seq[V], func(R)) }
 func (m groupFlatMapOp[K, V, R]) Each(t *exec.Task, n *plan.Node, part int, emit func(Pair[K, R])) {
 	side := newSide[K, V](t, n, 0)
 	var key K
-	emitValue := func(r R) { emit(Pair[K, R]{key, r}) }
+	guard := t.Guard(n)
+	emitValue := valueEmitter(guard, &key, emit)
 	exec.Each(t, n.Deps[0], part, func(g *op.Group) {
 		key = side.key(g)
 		m.f(key, side.values(g), emitValue)
+		guard.Check()
 	})
 }
 

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/brasa-engine/brasa/internal/host"
 )
 
 // interruptWait is how long run has to return after a signal.
@@ -27,7 +29,8 @@ func Main(run func(context.Context, *Engine) error) {
 	if err != nil {
 		fail(err)
 	}
-	defer e.Close() //nolint:errcheck // only for a panic in run; the usual way checks it below
+	defer func() { _ = e.close(false) }() // if run panics
+	host.LimitHeap(e.driver.Budget)
 
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
@@ -44,7 +47,7 @@ func Main(run func(context.Context, *Engine) error) {
 			case <-signals:
 			case <-time.After(interruptWait):
 			}
-			_ = e.Close() // what it fails to remove goes at the next start
+			_ = e.close(false) // what it fails to remove goes at the next start
 			fmt.Fprintf(os.Stderr, "%s: stopped by signal: %v\n", programName(), sig)
 			os.Exit(128 + int(sig.(syscall.Signal)))
 		}
@@ -53,7 +56,8 @@ func Main(run func(context.Context, *Engine) error) {
 	err = run(ctx, e)
 	close(returned)
 	<-unsignalled
-	if err = errors.Join(err, e.Close()); err != nil {
+	e.reportSkipped(os.Stderr)
+	if err = errors.Join(err, e.close(err == nil)); err != nil {
 		fail(err)
 	}
 }

@@ -32,6 +32,7 @@ func lazies[D ~struct{ lazy *driver.Lazy }](datasets []D) []*driver.Lazy {
 func union(first *driver.Lazy, op any, others []*driver.Lazy) *driver.Lazy {
 	return first.Derive("Union", nil, func(b *driver.Build, in []*driver.Ref) *driver.Ref {
 		ref := b.Add(op, 0, in...)
+		ref.Reads = plan.Concat
 		ref.Holders, ref.Depth, ref.Fresh, ref.Thinnable, ref.Uneven = 0, 0, true, true, true
 		for _, input := range in { // a task reads one input at a time
 			ref.Parts += input.Parts
@@ -77,22 +78,26 @@ func (d Dataset[T]) Subtract(other Dataset[T]) Dataset[T] {
 
 func compareSets(name string, left, right *driver.Lazy, c driver.Codec, finish any, needsRight bool) *driver.Lazy {
 	return left.Group(name, op.CoGroup{Needs: [2]bool{true, needsRight}}, finish, []driver.Codec{c, c}, right).
-		Chain(name, nil, c.Decode, driver.Fresh)
+		Chain(name, nil, c.Decode, driver.Fresh|driver.Piecewise)
 }
 
 // Cartesian returns f of every row of d with every row of other. It has a partition for
 // each pair of theirs, so each input is computed many times unless it is cached.
 func (d Dataset[T]) Cartesian[U, R any](other Dataset[U], f func(T, U) R) Dataset[R] {
-	return Dataset[R]{pairUp("Cartesian", d.lazy, other.lazy, valueCodec[T](), valueCodec[U](), cartesianOp[T, U, R]{f},
-		func(left, right int) (int, error) { return left * right, checkPartitions(left*right, 0) })}
+	return Dataset[R]{pairUp("Cartesian", d.lazy, other.lazy, valueCodec[T](), valueCodec[U](), cartesianOp[T, U, R]{f}, plan.Product)}
 }
 
 // pairUp describes an operator that holds the records of a partition of right, and streams
 // the rows of left past them.
-func pairUp(name string, left, right *driver.Lazy, l, r driver.Codec, op any, parts func(left, right int) (int, error)) *driver.Lazy {
+func pairUp(name string, left, right *driver.Lazy, l, r driver.Codec, op any, reads plan.Mapping) *driver.Lazy {
 	return left.Derive(name, r.Err, func(b *driver.Build, in []*driver.Ref) *driver.Ref {
 		ref := b.Chain(b.ShallowRows(in[0], l), op, driver.Holder, b.Shallow(b.Encode(in[1], r)))
-		ref.Parts, b.Err = parts(in[0].Parts, in[1].Parts)
+		if ref.Reads = reads; reads == plan.Product {
+			ref.Parts *= in[1].Parts
+			b.Err = checkPartitions(ref.Parts, 0)
+		} else if in[0].Parts != in[1].Parts {
+			b.Err = errZip
+		}
 		return ref
 	}, right)
 }
@@ -126,14 +131,7 @@ var errZip = errors.New("the datasets must have as many partitions, each with as
 // Zip returns f of the rows at the same position in both datasets. They must have the same
 // number of partitions and of rows in each, as when one is a Map of the other.
 func (d Dataset[T]) Zip[U, R any](other Dataset[U], f func(T, U) R) Dataset[R] {
-	return Dataset[R]{pairUp("Zip", d.lazy, other.lazy, valueCodec[T](), valueCodec[U](), zipOp[T, U, R]{f}, zipParts)}
-}
-
-func zipParts(left, right int) (int, error) {
-	if left != right {
-		return left, errZip
-	}
-	return left, nil
+	return Dataset[R]{pairUp("Zip", d.lazy, other.lazy, valueCodec[T](), valueCodec[U](), zipOp[T, U, R]{f}, plan.Same)}
 }
 
 type zipOp[T, U, R any] struct{ f func(T, U) R }

@@ -54,7 +54,12 @@ func (p Pairs[K, V]) FlatMap[U any](f func(key K, value V, emit func(U))) Datase
 type pairFlatMapOp[K, V, U any] struct{ f func(K, V, func(U)) }
 
 func (op pairFlatMapOp[K, V, U]) Each(t *exec.Task, n *plan.Node, part int, emit func(U)) {
-	exec.Each(t, n.Deps[0], part, func(p Pair[K, V]) { op.f(p.Key, p.Value, emit) })
+	guard := t.Guard(n)
+	emit = exec.Guarded(guard, emit)
+	exec.Each(t, n.Deps[0], part, func(p Pair[K, V]) {
+		op.f(p.Key, p.Value, emit)
+		guard.Check()
+	})
 }
 
 // MapPairs returns a new key and value for each pair.
@@ -79,8 +84,12 @@ func (p Pairs[K, V]) FlatMapPairs[L comparable, W any](f func(key K, value V, em
 type flatRekeyOp[K, V, L, W any] struct{ f func(K, V, func(L, W)) }
 
 func (op flatRekeyOp[K, V, L, W]) Each(t *exec.Task, n *plan.Node, part int, emit func(Pair[L, W])) {
-	emitPair := func(k L, v W) { emit(Pair[L, W]{k, v}) }
-	exec.Each(t, n.Deps[0], part, func(p Pair[K, V]) { op.f(p.Key, p.Value, emitPair) })
+	guard := t.Guard(n)
+	emitPair := pairEmitter(guard, emit)
+	exec.Each(t, n.Deps[0], part, func(p Pair[K, V]) {
+		op.f(p.Key, p.Value, emitPair)
+		guard.Check()
+	})
 }
 
 // MapValues returns f of each value, under its key.
@@ -103,10 +112,12 @@ type flatMapValuesOp[K, V, W any] struct{ f func(V, func(W)) }
 
 func (op flatMapValuesOp[K, V, W]) Each(t *exec.Task, n *plan.Node, part int, emit func(Pair[K, W])) {
 	var key K
-	emitValue := func(w W) { emit(Pair[K, W]{key, w}) }
+	guard := t.Guard(n)
+	emitValue := valueEmitter(guard, &key, emit)
 	exec.Each(t, n.Deps[0], part, func(p Pair[K, V]) {
 		key = p.Key
 		op.f(p.Value, emitValue)
+		guard.Check()
 	})
 }
 

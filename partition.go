@@ -40,7 +40,7 @@ func coalesce(l *driver.Lazy, op any, n int) *driver.Lazy {
 type coalesceOp[T any] struct{}
 
 func (coalesceOp[T]) Each(t *exec.Task, n *plan.Node, part int, emit func(T)) {
-	t.EachPart(n.Deps[0].Parts, part, n.Parts, func(from int) { exec.Each(t, n.Deps[0], from, emit) })
+	t.EachPart(n, part, n.Parts, func(from int) { exec.Each(t, n.Deps[0], from, emit) })
 }
 
 // ShufflePartitions makes the next sort or operator by key give n partitions. Without it,

@@ -88,6 +88,7 @@ func (c combineOp[K, V, A]) Each(t *exec.Task, n *plan.Node, part int, emit func
 		if sums.Settle(rows, values.heap, int(t.Fed-fed)) {
 			sums.Flush(flush)
 			sums.Restart()
+			t.Unsteady = true
 		}
 		t.Poll()
 		t.At, fed, values.heap = at, t.Fed, 0

@@ -83,7 +83,7 @@ func poisson(x, mean, p float64) (k int) {
 // Every row is in exactly one, and the same seed gives the same split.
 func (d Dataset[T]) RandomSplit(seed uint64, weights ...float64) []Dataset[T] {
 	edges, refusal := splitEdges(weights)
-	splits := make([]Dataset[T], len(weights))
+	splits := make([]Dataset[T], len(edges)-1)
 	for i := range splits {
 		splits[i].lazy = d.lazy.Chain("RandomSplit", refusal, sampleOp[T]{seed, edges[i], edges[i+1]}, sampleShape)
 	}
@@ -91,7 +91,7 @@ func (d Dataset[T]) RandomSplit(seed uint64, weights ...float64) []Dataset[T] {
 }
 
 func splitEdges(weights []float64) (edges []float64, refusal error) {
-	edges = make([]float64, len(weights)+1)
+	edges = make([]float64, max(len(weights), 1)+1) // with no weights, one dataset carries the refusal
 	negative := false
 	for i, weight := range weights {
 		edges[i+1], negative = edges[i]+weight, negative || weight < 0

@@ -28,7 +28,7 @@ type Sink[T any] interface {
 
 // Write sends the rows to a sink.
 func (d Dataset[T]) Write(ctx context.Context, sink Sink[T]) error {
-	return write(ctx, d.lazy.Chain("Write", nil, sinkOp[T]{sink}, 0), sink)
+	return write(ctx, d.lazy.Chain("Write", nil, sinkOp[T]{sink}, driver.Effects), sink)
 }
 
 // A committer is the driver's half of a Sink.
@@ -40,7 +40,8 @@ type committer interface {
 
 // write computes a dataset of receipts between a sink's Begin and Commit.
 func write(ctx context.Context, receipts *driver.Lazy, sink committer) error {
-	return query(ctx, receipts, func(q driver.Query) error {
+	var abortErr error
+	err := query(ctx, receipts, func(q driver.Query) error {
 		call := func(f func() error) error { return exec.Protect(q.Ref.Node, f) }
 		if err := call(func() error { return sink.Begin(ctx, q.Ref.Parts) }); err != nil {
 			return err
@@ -50,14 +51,15 @@ func write(ctx context.Context, receipts *driver.Lazy, sink committer) error {
 		if err == nil {
 			err = call(func() error { return sink.Commit(ctx, all) })
 		}
-		if err == nil {
-			return nil
-		}
-		if failed := call(func() error { return sink.Abort(context.WithoutCancel(ctx)) }); failed != nil {
-			return errors.Join(err, failed)
+		if err != nil {
+			abortErr = call(func() error { return sink.Abort(context.WithoutCancel(ctx)) })
 		}
 		return err
 	})
+	if abortErr != nil {
+		return errors.Join(err, abortErr)
+	}
+	return err
 }
 
 type sinkOp[T any] struct{ sink Sink[T] }

@@ -98,6 +98,12 @@ type Source[T any] interface {
 	Read(t *Task, emit func(T)) error
 }
 
+// Located is what a [Source] implements to have its tasks run near its data.
+type Located interface {
+	// Locations returns the host names or node addresses that a partition is best read on.
+	Locations(partition int) []string
+}
+
 // Read returns the rows of a source.
 func (e *Engine) Read[T any](source Source[T]) Dataset[T] {
 	return Dataset[T]{e.read(sourceOp[T]{source}, source)}
@@ -111,7 +117,15 @@ func (e *Engine) read(op any, source interface {
 		ref := b.Add(op, 0)
 		b.Err = exec.Protect(ref.Node, func() (err error) {
 			ref.Parts, err = source.Partitions(b.Context)
-			return cmp.Or(err, checkPartitions(ref.Parts, 0))
+			if err = cmp.Or(err, checkPartitions(ref.Parts, 0)); err != nil {
+				return err
+			}
+			if located, ok := source.(Located); ok {
+				for part := range ref.Parts {
+					ref.Hosts = append(ref.Hosts, located.Locations(part))
+				}
+			}
+			return nil
 		})
 		ref.Bytes, ref.Uneven = float64(ref.Parts)*(16<<20), true
 		ref.Note = plan.Count(ref.Parts, "partition")
@@ -122,10 +136,5 @@ func (e *Engine) read(op any, source interface {
 type sourceOp[T any] struct{ source Source[T] }
 
 func (op sourceOp[T]) Each(t *exec.Task, n *plan.Node, part int, emit func(T)) {
-	runTask(t, n, part, func(task *Task) error {
-		return op.source.Read(task, func(v T) {
-			t.Poll()
-			emit(v)
-		})
-	})
+	runTask(t, n, part, func(task *Task) error { return op.source.Read(task, exec.Guarded(task.guard, emit)) })
 }

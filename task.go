@@ -12,13 +12,15 @@ import (
 
 // A Task is one run of a function over one partition.
 type Task struct {
-	task *exec.Task
-	node *plan.Node
-	part int
+	task  *exec.Task
+	node  *plan.Node
+	part  int
+	guard *exec.Guard
 
-	mu     sync.Mutex
-	counts []count
-	ranged bool
+	mu      sync.Mutex
+	counts  []count
+	ranged  bool
+	skipped []exec.Skip
 }
 
 type count struct {
@@ -40,14 +42,14 @@ func (t *Task) Attempt() int { return int(t.task.ID) }
 
 // runTask calls the user's function in n for one partition, and reports what it counted.
 func runTask(task *exec.Task, n *plan.Node, part int, f func(*Task) error) {
-	t, whole := &Task{task: task, node: n, part: part}, false
+	t, whole := &Task{task: task, node: n, part: part, guard: task.Guard(n)}, false
 	defer func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		if len(t.counts) == 0 {
 			return
 		}
-		tally := exec.Tally{Node: n, Part: part, Sums: map[string]int64{}, Whole: whole}
+		tally := exec.Tally{Node: n, Part: part, Sums: map[string]int64{}, Whole: whole, Skipped: t.skipped}
 		for _, c := range t.counts {
 			tally.Sums[c.name] = c.sum
 		}
@@ -56,6 +58,7 @@ func runTask(task *exec.Task, n *plan.Node, part int, f func(*Task) error) {
 	if err := f(t); err != nil {
 		task.FailIn(n, err)
 	}
+	t.guard.Check()
 	task.Check(task.Err)
 	whole = true
 }
@@ -65,6 +68,7 @@ func input[T any](t *Task) iter.Seq[T] {
 	return func(yield func(T) bool) {
 		t.beginInput()
 		exec.While(t.task, t.node.Deps[0], t.part, yield)
+		t.guard.Leave()
 	}
 }
 
@@ -74,13 +78,14 @@ func (t *Task) beginInput() {
 			"keep them with slices.Collect"))
 	}
 	t.ranged = true
+	t.guard.Enter()
 }
 
 // A Counter is a total that tasks add to. It is exact: each partition of a dataset counts
 // once, however often it is computed, whether by a retry, after an eviction, for a sort's
 // sampling or for another action.
 type Counter struct {
-	engine *Engine
+	engine *Engine `ship:"-"`
 	name   string
 }
 
@@ -88,7 +93,13 @@ type Counter struct {
 func (e *Engine) Counter(name string) *Counter { return &Counter{e, name} }
 
 // Value is the total of the tasks that have ended.
-func (c *Counter) Value() int64 { return c.engine.driver.Counters.Value(c.name) }
+// It is for the driver, not for tasks.
+func (c *Counter) Value() int64 {
+	if c.engine == nil || exec.InTask() {
+		panic("a Counter's value cannot be read in a task, where it would depend on timing")
+	}
+	return c.engine.driver.Counters.Value(c.name)
+}
 
 // Add adds n on behalf of a task.
 func (c *Counter) Add(t *Task, n int64) {

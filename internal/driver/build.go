@@ -15,15 +15,22 @@ type Build struct {
 	// Err fails the call. A Builder may go on after it is set; it can run no more jobs.
 	Err error
 
-	lazy   *Lazy
-	sketch bool
+	lazy     *Lazy
+	planning *planning
 }
 
 // Runs reports whether the Builder may run jobs. If not, it makes do with guesses.
-func (b *Build) Runs() bool { return !b.sketch && b.Err == nil }
+func (b *Build) Runs() bool {
+	if b.real() {
+		b.Err = b.planning.vet()
+	}
+	return b.real()
+}
+
+func (b *Build) real() bool { return b.planning.sketch == nil && b.Err == nil }
 
 // A Shape tells planning what a narrow operator does.
-type Shape uint8
+type Shape uint16
 
 const (
 	// SameKeys operators leave each key in its partition.
@@ -34,6 +41,11 @@ const (
 	Fresh
 	// Rowwise operators treat each row by itself.
 	Rowwise
+	// Piecewise operators give the same result for a partition in one piece or in several.
+	// Rowwise ones do.
+	Piecewise
+	// Effects operators act on the world outside the engine.
+	Effects
 	// Holder operators use a quota of memory.
 	Holder
 )
@@ -51,7 +63,7 @@ func (b *Build) Add(op any, parts int, deps ...*Ref) *Ref {
 		n.Width = max(n.Width, dep.Width)
 		n.Holders = min(n.Holders+dep.Holders, maxHolders)
 		n.Depth += dep.Depth
-		n.Uneven = n.Uneven || dep.Uneven
+		n.Uneven, n.Effects = n.Uneven || dep.Uneven, n.Effects || dep.Effects
 	}
 	return &Ref{Node: n, keeps: deps}
 }
@@ -64,6 +76,8 @@ func (b *Build) Chain(parent *Ref, op any, shape Shape, others ...*Ref) *Ref {
 	}
 	ref.Fresh = shape&Fresh != 0 || shape&SameRows != 0 && parent.Fresh
 	ref.Thinnable = shape&Rowwise != 0 && parent.Thinnable
+	ref.Sliceable = shape&(Rowwise|Piecewise) != 0 && parent.Sliceable
+	ref.Effects = ref.Effects || shape&Effects != 0
 	if shape&Holder != 0 {
 		ref.Holders = min(ref.Holders+1, maxHolders)
 		ref.Depth++
@@ -77,7 +91,7 @@ func (l *Lazy) Chain(name string, refusal error, op any, shape Shape) *Lazy {
 }
 
 func (b *Build) hold(ref *Ref, policy spool.Policy) {
-	if b.Runs() {
+	if b.real() {
 		b.Driver.hold(ref, policy)
 	}
 }
@@ -96,14 +110,16 @@ func (b *Build) Encode(ref *Ref, c Codec) *Ref {
 
 // Decode returns records as rows.
 func (b *Build) Decode(records *Ref, c Codec) *Ref {
-	return b.Chain(records, c.Decode, SameKeys|Fresh)
+	return b.Chain(records, c.Decode, SameKeys|Fresh|Piecewise)
 }
 
 // shuffle stores records, routed to parts partitions. how completes "shuffle ...".
 func (b *Build) shuffle(records *Ref, router exec.Router, parts int, how string) *Ref {
 	ref := b.Add(exec.Shuffle{Router: router}, parts, records)
 	ref.Kind, ref.Maps = plan.Shuffle, b.mapTasks(records, 4)
-	ref.Traits = plan.Traits{Bytes: records.Bytes}
+	ref.Traits = plan.Traits{Bytes: records.Bytes, Sliceable: true}
+	byKey, _ := router.(plan.Partitioner) // others need each record's place in its partition
+	ref.Spans, ref.Splits = plan.Spanned(ref.Node) == nil, byKey != nil && byKey.Gathers()
 	ref.Note = how + " into " + plan.Count(parts, "partition")
 	b.hold(ref, spool.MemoryAndDisk)
 	return ref
@@ -117,7 +133,7 @@ func (b *Build) mapTasks(ref *Ref, perSlot int) int {
 	if ref.Uneven || ref.Bytes < small {
 		perSlot = 4
 	}
-	slots := b.Driver.Shares.Slots
+	slots := b.Driver.slots()
 	perSlot = max(perSlot, int(min(ref.Bytes/taskBytes/float64(slots), 1e6))+1)
 	return min(ref.Parts, slots*perSlot)
 }

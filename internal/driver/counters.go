@@ -2,6 +2,7 @@ package driver
 
 import (
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/brasa-engine/brasa/internal/exec"
@@ -14,6 +15,7 @@ type Counters struct {
 	mu      sync.Mutex
 	values  map[string]int64
 	counted map[plan.ID]map[int]counted
+	skipped map[string][]*exec.Error
 }
 
 type counted struct {
@@ -28,7 +30,8 @@ func (c *Counters) Value(name string) int64 {
 	return c.values[name]
 }
 
-func (c *Counters) add(report exec.Report) {
+// Add takes a task's tallies.
+func (c *Counters) Add(report exec.Report) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, tally := range report.Tallies {
@@ -53,6 +56,9 @@ func (c *Counters) count(tally exec.Tally) {
 	if before.whole {
 		return
 	}
+	if before.sums == nil {
+		c.keepSkipped(tally.Skipped)
+	}
 	for name, n := range before.sums {
 		c.values[name] -= n
 	}
@@ -62,6 +68,31 @@ func (c *Counters) count(tally exec.Tally) {
 	if parts[tally.Part] = (counted{whole: true}); !tally.Whole {
 		parts[tally.Part] = counted{sums: tally.Sums}
 	}
+}
+
+// MaxSkipped is how many failures are kept for each counter of skipped rows.
+const MaxSkipped = 10
+
+func (c *Counters) keepSkipped(skips []exec.Skip) {
+	for _, skip := range skips {
+		if c.skipped == nil {
+			c.skipped = map[string][]*exec.Error{}
+		}
+		if len(c.skipped[skip.Counter]) < MaxSkipped {
+			c.skipped[skip.Counter] = append(c.skipped[skip.Counter], skip.Err)
+		}
+	}
+}
+
+// Skipped returns the first failures of each counter of skipped rows.
+func (c *Counters) Skipped() map[string][]*exec.Error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	skipped := map[string][]*exec.Error{}
+	for name, errs := range c.skipped {
+		skipped[name] = slices.Clone(errs)
+	}
+	return skipped
 }
 
 func (c *Counters) forget(id plan.ID) {

@@ -35,24 +35,30 @@ type Config struct {
 	BroadcastBytes int64
 	// JobEnded, if set, is called before a job's result is returned.
 	JobEnded func()
+	// Notify tells the user of something that is no error.
+	Notify func(text string)
 }
 
 // A Driver runs the jobs of one engine. It is safe for concurrent use.
 type Driver struct {
 	Config
+	// Executor holds results on their way, and runs the tasks if there is no cluster.
 	Executor *exec.Executor
 	Counters Counters
 
+	workers  Workers
 	started  time.Time
 	lastNode atomic.Int64
 	planning sync.Mutex // guards the fields of every Lazy
 	cleaner  cleaner
 
-	mu        sync.Mutex
-	scheduler *sched.Scheduler
+	Mu        sync.Mutex
+	Scheduler *sched.Scheduler
+	ticker    *time.Timer
+	failed    bool // a job has
 	jobs      map[sched.JobID]*job
 	lastJob   sched.JobID
-	tasks     map[sched.TaskID]*exec.Task
+	tasks     map[sched.TaskID]*task
 	stored    map[plan.ID]*stored
 	users     int           // tasks and results that touch the executor's memory
 	unused    chan struct{} // closed when there are none after Close
@@ -68,75 +74,148 @@ type job struct {
 // A receiver takes the results of a job's tasks.
 type receiver interface {
 	// attempt begins to take a partition. Both functions are called by the task.
-	attempt(t *exec.Task, part int) (send func(block []byte) error, end func(ok bool) error)
+	attempt(ctx context.Context, part int) (send func(block []byte) error, end func(ok bool) error)
 }
 
-// New returns a Driver that runs tasks in this process.
-func New(config Config) *Driver {
+// A task is an attempt that has not ended.
+type task struct {
+	Attempt
+	launch sched.Launch
+	cancel context.CancelFunc
+	sizes  []int64
+}
+
+// New returns a Driver. Its tasks run in this process, unless connect is set.
+func New(config Config, connect func(*Driver) (Workers, error)) (*Driver, error) {
 	d := &Driver{
 		Config: config, Executor: exec.New(config.Shares, config.TempDir), started: time.Now(),
-		scheduler: sched.New(), jobs: map[sched.JobID]*job{}, tasks: map[sched.TaskID]*exec.Task{},
+		Scheduler: sched.New(), jobs: map[sched.JobID]*job{}, tasks: map[sched.TaskID]*task{},
 		stored: map[plan.ID]*stored{}, unused: make(chan struct{}),
 	}
-	d.step(sched.WorkerUp{Slots: config.Shares.Slots})
-	return d
+	if connect == nil {
+		d.workers = local{d.Executor, config.Shares.Slots}
+		d.Step(sched.WorkerUp{Slots: config.Shares.Slots})
+		return d, nil
+	}
+	var err error
+	if d.workers, err = connect(d); err != nil {
+		return nil, err
+	}
+	return d, nil
 }
 
-// step is called with mu held.
-func (d *Driver) step(event sched.Event) {
-	for _, action := range d.scheduler.Step(time.Since(d.started), event) {
+func (d *Driver) slots() int {
+	d.Mu.Lock()
+	defer d.Mu.Unlock()
+	return max(d.workers.Slots(), 1)
+}
+
+// Step gives the scheduler an event and carries out its actions. Mu must be held.
+func (d *Driver) Step(event sched.Event) {
+	switch e := event.(type) {
+	case sched.WorkerLost:
+		d.abandon(e.Worker)
+	case sched.ExecutorLost:
+		d.abandon(e.Worker)
+	}
+	now := time.Since(d.started)
+	for _, action := range d.Scheduler.Step(now, event) {
 		switch a := action.(type) {
 		case sched.Launch:
 			d.launch(a)
 		case sched.Kill:
-			d.tasks[a.Task].Kill()
+			if t := d.tasks[a.Task]; t != nil {
+				t.Kill()
+				t.cancel()
+			}
+		case sched.Accepted:
+			d.accept(d.tasks[a.Task])
 		case sched.Stored:
 			d.cutLineage(a.Node)
 		case sched.Drop:
-			d.Executor.Drop(a.Node)
+			d.workers.Drop(a.Node)
+		case sched.Notice:
+			d.Notify(a.Text)
 		case sched.JobDone:
+			d.failed = d.failed || a.Err != nil && d.jobs[a.Job].ctx.Err() == nil
 			d.jobs[a.Job].done <- a.Err
 			delete(d.jobs, a.Job)
 			d.cleanSoon()
 		}
+	}
+	if at, ok := d.Scheduler.NextTick(); ok && !d.closed {
+		if d.ticker == nil {
+			d.ticker = time.AfterFunc(at-now, d.tick)
+		}
+		d.ticker.Reset(at - now)
+	}
+}
+
+func (d *Driver) tick() {
+	d.Mu.Lock()
+	defer d.Mu.Unlock()
+	d.Step(sched.Tick{})
+}
+
+// abandon ends the attempts of a worker that will report on none of them.
+func (d *Driver) abandon(worker sched.WorkerID) {
+	for _, t := range d.tasks {
+		if t.launch.Worker == worker {
+			t.cancel()
+		}
+	}
+}
+
+func (d *Driver) accept(t *task) {
+	if t.launch.Node.Kind == plan.Shuffle {
+		NotesOf(t.launch.Node).Measure(t.launch.Index, t.sizes)
+	}
+	d.workers.Accepted(t.Attempt)
+}
+
+// FailJobs ends all jobs with an error. Mu must be held.
+func (d *Driver) FailJobs(err error) {
+	for id := range d.jobs {
+		d.Step(sched.Cancel{Job: id, Err: err})
 	}
 }
 
 func (d *Driver) launch(launch sched.Launch) {
 	ctx, j := context.Background(), d.jobs[launch.Job]
 	if j != nil {
-		ctx = j.ctx
+		ctx = context.WithoutCancel(j.ctx) // the scheduler says when a task is to stop
 	}
-	t := d.Executor.NewTask(ctx, launch)
-	d.tasks[t.ID] = t
+	ctx, cancel := context.WithCancel(ctx)
+	t := &task{launch: launch, cancel: cancel, Attempt: d.workers.Start(ctx, Launch{launch, span(launch)})}
+	d.tasks[launch.Task] = t
 	d.users++
 	go func() {
+		var send func([]byte) error
 		end := func(bool) error { return nil }
 		if j != nil {
-			t.Send, end = j.receiver.attempt(t, launch.Index)
+			send, end = j.receiver.attempt(ctx, launch.Index)
 		}
-		t.Run(func(report exec.Report) {
+		t.Run(send, func(report exec.Report) {
 			if err := end(report.Err == nil); err != nil {
 				report.Err = err
 			}
-			d.finished(launch, report)
+			d.finished(t, report)
 		})
 	}()
 }
 
-func (d *Driver) finished(launch sched.Launch, report exec.Report) {
-	d.Counters.add(report)
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	delete(d.tasks, launch.Task)
-	if s := d.stored[launch.Node.ID]; s != nil && report.Err == nil {
-		s.payloads[launch.Index] = report.Payload
-	}
-	d.step(report.Finished)
+func (d *Driver) finished(t *task, report exec.Report) {
+	t.cancel()
+	d.Counters.Add(report)
+	d.Mu.Lock()
+	defer d.Mu.Unlock()
+	t.sizes = report.Written.Sizes
+	d.Step(report.Finished)
+	delete(d.tasks, t.launch.Task)
 	d.leave()
 }
 
-// leave ends one use of the executor's memory. It is called with mu held.
+// leave ends one use of the executor's memory. It is called with Mu held.
 func (d *Driver) leave() {
 	if d.users--; d.users == 0 && d.closed {
 		d.Executor.FreeMemory()
@@ -150,15 +229,15 @@ func (d *Driver) run(ctx context.Context, submit sched.Submit, r receiver) error
 		return context.Cause(ctx)
 	}
 	j := &job{ctx: ctx, receiver: r, done: make(chan error, 1)}
-	d.mu.Lock()
+	d.Mu.Lock()
 	if d.closed {
-		d.mu.Unlock()
+		d.Mu.Unlock()
 		return ErrClosed
 	}
 	d.lastJob++
 	submit.Job, d.jobs[d.lastJob] = d.lastJob, j
-	d.step(submit)
-	d.mu.Unlock()
+	d.Step(submit)
+	d.Mu.Unlock()
 	if d.JobEnded != nil {
 		defer d.JobEnded()
 	}
@@ -172,27 +251,27 @@ func (d *Driver) run(ctx context.Context, submit sched.Submit, r receiver) error
 		case err := <-j.done:
 			return err
 		case <-cancelled:
-			d.mu.Lock()
-			d.step(sched.Cancel{Job: submit.Job, Err: context.Cause(ctx)})
-			failure, cancelled = d.scheduler.Failure(submit.Job), nil
-			d.mu.Unlock()
+			d.Mu.Lock()
+			d.Step(sched.Cancel{Job: submit.Job, Err: context.Cause(ctx)})
+			failure, cancelled = d.Scheduler.Failure(submit.Job), nil
+			d.Mu.Unlock()
 			check.Reset(grace)
 		case <-check.C:
 			if failure != nil {
 				return failure
 			}
-			d.mu.Lock()
-			failure = d.scheduler.Failure(submit.Job)
-			d.mu.Unlock()
+			d.Mu.Lock()
+			failure = d.Scheduler.Failure(submit.Job)
+			d.Mu.Unlock()
 		}
 	}
 }
 
 // Progress describes the oldest job, and how much of its current stage is done.
 func (d *Driver) Progress() (p sched.Progress, fraction float64, ok bool) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if p, ok = d.scheduler.Progress(); !ok {
+	d.Mu.Lock()
+	defer d.Mu.Unlock()
+	if p, ok = d.Scheduler.Progress(); !ok {
 		return p, 0, false
 	}
 	done := float64(p.Done)
@@ -203,24 +282,28 @@ func (d *Driver) Progress() (p sched.Progress, fraction float64, ok bool) {
 }
 
 // Close cancels all jobs and removes the temporary files. Memory is freed when the last
-// task has ended, which Close waits for unless user code is stuck.
-func (d *Driver) Close() error {
-	d.mu.Lock()
+// task has ended, which Close waits for unless user code is stuck. done is false if the
+// program is known to have failed.
+func (d *Driver) Close(done bool) error {
+	d.Mu.Lock()
 	if d.closed {
-		d.mu.Unlock()
+		d.Mu.Unlock()
 		return nil
 	}
 	d.closed = true
 	d.users++
-	for id := range d.jobs {
-		d.step(sched.Cancel{Job: id, Err: ErrClosed})
-	}
+	d.FailJobs(ErrClosed)
+	done = done && !d.failed
 	d.cleaner.stop()
+	if d.ticker != nil {
+		d.ticker.Stop()
+	}
 	d.leave()
-	d.mu.Unlock()
+	d.Mu.Unlock()
+	err := d.workers.Close(done)
 	select {
 	case <-d.unused:
 	case <-time.After(grace):
 	}
-	return d.Executor.RemoveFiles()
+	return errors.Join(err, d.Executor.RemoveFiles())
 }

@@ -32,14 +32,16 @@ func (l *Lazy) Join(name string, other *Lazy, j Joining) *Lazy {
 		if j.Needs[1] && (!j.Needs[0] || in[0].Bytes < in[1].Bytes) {
 			small = 0
 		}
-		if large := 1 - small; j.Needs[large] && (in[0].Partitioner != p || in[1].Partitioner != p) {
+		large := 1 - small
+		if j.Needs[large] && (in[0].Partitioner != p || in[1].Partitioner != p) {
 			if records[small] = b.partition(records[small], p); records[small].Kind != plan.Shuffle {
 				records[small] = b.store(records[small])
 			}
 			if size := b.measure(records[small]); size <= b.Driver.BroadcastBytes {
-				ref := b.Chain(b.ShallowRows(in[large], j.Codecs[large]), j.Probes[large], SameKeys|Holder, records[small])
+				ref := b.Chain(b.ShallowRows(in[large], j.Codecs[large]), j.Probes[large], SameKeys|Holder|Piecewise, records[small])
+				ref.Broadcasts = true
 				ref.Note = "broadcast the " + [2]string{"left", "right"}[small] + " side, " + host.FormatSize(size)
-				if b.sketch {
+				if b.planning.sketch != nil {
 					ref.Note += " by estimate; it is measured when run"
 				}
 				return ref
@@ -48,7 +50,8 @@ func (l *Lazy) Join(name string, other *Lazy, j Joining) *Lazy {
 		for i := range records {
 			records[i] = b.partition(records[i], p)
 		}
-		return b.Chain(b.coGroup(op.CoGroup{Needs: j.Needs}, records), j.Merge, SameKeys)
+		merge := op.CoGroup{Needs: j.Needs, Major: large, SplitsKeys: j.Needs[large]}
+		return b.Chain(b.coGroup(merge, records), j.Merge, SameKeys|Piecewise)
 	}, other)
 }
 
@@ -59,12 +62,10 @@ func (b *Build) measure(shuffle *Ref) (size int64) {
 	}
 	d := b.Driver
 	b.Err = d.fetch(b.Context, Query{Ref: shuffle, Root: wait{}, Parts: []int{0}}, nil)
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if s := d.stored[shuffle.ID]; s != nil {
-		for _, payload := range s.payloads {
-			size += payload
-		}
+	d.Mu.Lock()
+	defer d.Mu.Unlock()
+	for _, bytes := range NotesOf(shuffle.Node).Sizes {
+		size += bytes
 	}
 	return size
 }

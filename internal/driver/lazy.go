@@ -3,6 +3,7 @@ package driver
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/brasa-engine/brasa/internal/exec"
 	"github.com/brasa-engine/brasa/internal/plan"
@@ -78,12 +79,35 @@ func (l *Lazy) Plan(ctx context.Context) (*Ref, error) {
 		return nil, l.blame(errors.New("an action cannot run inside a function of another: " +
 			"collect what it needs beforehand, or use Join"))
 	}
-	return l.plan(ctx, nil)
+	p := &planning{ctx: ctx, vet: func() error { return nil }}
+	if check := l.Driver.workers.Checker(); check != nil {
+		p.vet = sync.OnceValue(func() error {
+			ref, err := l.sketch(ctx)
+			if err != nil {
+				return err
+			}
+			return check(ref.Node)
+		})
+	}
+	return l.plan(p)
 }
 
-// plan plans for real, unless it is given a map to keep a sketch in.
-func (l *Lazy) plan(ctx context.Context, sketch map[*Lazy]*Ref) (*Ref, error) {
-	mu := &l.Driver.planning
+// A planning is the planning of one action.
+type planning struct {
+	ctx context.Context
+	// sketch, if set, takes the place of the datasets' own nodes, and no job is run.
+	sketch map[*Lazy]*Ref
+	// vet is called before a job is run, so that what the whole action would be refused for is
+	// refused before any task.
+	vet func() error
+}
+
+func (l *Lazy) sketch(ctx context.Context) (*Ref, error) {
+	return l.plan(&planning{ctx: ctx, sketch: map[*Lazy]*Ref{}})
+}
+
+func (l *Lazy) plan(p *planning) (*Ref, error) {
+	ctx, sketch, mu := p.ctx, p.sketch, &l.Driver.planning
 	mu.Lock()
 	for sketch == nil && l.busy != nil {
 		busy := l.busy
@@ -111,11 +135,11 @@ func (l *Lazy) plan(ctx context.Context, sketch map[*Lazy]*Ref) (*Ref, error) {
 	in := make([]*Ref, len(inputs))
 	for i, input := range inputs {
 		var err error
-		if in[i], err = input.plan(ctx, sketch); err != nil {
+		if in[i], err = input.plan(p); err != nil {
 			return nil, err
 		}
 	}
-	b := &Build{Context: ctx, Driver: l.Driver, lazy: l, sketch: sketch != nil}
+	b := &Build{Context: ctx, Driver: l.Driver, lazy: l, planning: p}
 	built := builder(b, in)
 	if b.Err != nil {
 		return nil, l.Failed(ctx, b.Err)
@@ -150,13 +174,13 @@ func (l *Lazy) Explain() (string, error) {
 	if err := l.Err(); err != nil {
 		return "", err
 	}
-	ref, err := l.plan(context.Background(), map[*Lazy]*Ref{})
+	ref, err := l.sketch(context.Background())
 	if err != nil {
 		return "", err
 	}
-	l.Driver.mu.Lock()
-	defer l.Driver.mu.Unlock()
-	return plan.Explain(ref.Node, l.Driver.scheduler.Stored), nil
+	l.Driver.Mu.Lock()
+	defer l.Driver.Mu.Unlock()
+	return plan.Explain(ref.Node, l.Driver.Scheduler.Stored), nil
 }
 
 // Cache returns the same rows, kept where policy says.
@@ -182,6 +206,6 @@ func (l *Lazy) Unpersist() {
 
 func (l *Lazy) applyUnpersist() {
 	if l.unpersisted && l.ref != nil && l.ref.Kind == plan.Cache && l.ref.Site == l.site && l.ref.Name == l.name {
-		l.Driver.forget(l.ref.ID)
+		l.Driver.unpersist(l.ref.ID)
 	}
 }

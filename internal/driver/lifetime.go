@@ -2,6 +2,7 @@ package driver
 
 import (
 	"runtime"
+	"slices"
 	"time"
 	"weak"
 
@@ -12,55 +13,90 @@ import (
 
 // A Ref is a plan node together with a claim on the stored data that its readers need.
 // Nodes keep their whole lineage, so that anything can be recomputed; Refs reach back only
-// to the nearest whole shuffles and caches. Data is freed when the Go collector finds its
+// to the nearest whole shuffles and caches, and checkpoints. Data is freed when the Go collector finds its
 // Ref unreachable.
 type Ref struct {
 	*plan.Node
-	keeps []*Ref // guarded by the Driver's mu
+
+	// Guarded by the Driver's Mu.
+	keeps []*Ref
+	saved bool // the data survives any worker
 }
 
 // stored is what the Driver knows about a shuffle or a cache while its Ref lives.
 type stored struct {
 	ref weak.Pointer[Ref]
-	// durable data is never evicted, so once it is whole its inputs are not needed.
-	durable  bool
-	payloads map[int]int64 // by map task
+	// lasting data is never evicted, so once it is whole its inputs are not needed.
+	lasting bool
 }
 
 func (d *Driver) hold(ref *Ref, policy spool.Policy) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.stored[ref.ID] = &stored{ref: weak.Make(ref), durable: policy != spool.MemoryOnly, payloads: map[int]int64{}}
+	d.Mu.Lock()
+	defer d.Mu.Unlock()
+	d.stored[ref.ID] = &stored{ref: weak.Make(ref), lasting: policy != spool.MemoryOnly}
 	if ref.Kind == plan.Cache {
-		d.Executor.EnableCache(ref.ID, policy)
+		d.workers.EnableCache(ref.ID, policy)
 	} else {
-		d.step(sched.Hold{Node: ref.ID})
+		d.Step(sched.Hold{Node: ref.ID})
 	}
 	runtime.AddCleanup(ref, d.forget, ref.ID)
 }
 
 func (d *Driver) forget(id plan.ID) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	d.Mu.Lock()
+	defer d.Mu.Unlock()
 	if !d.closed {
-		delete(d.stored, id)
-		d.Executor.DisableCache(id)
-		d.step(sched.Forget{Node: id})
+		d.release(id)
+		d.workers.Forget(id)
 	}
 }
 
-// cutLineage lets go of the inputs of what is now stored whole. It is called with mu held.
+func (d *Driver) unpersist(id plan.ID) {
+	d.Mu.Lock()
+	defer d.Mu.Unlock()
+	if !d.closed {
+		d.release(id)
+	}
+}
+
+func (d *Driver) release(id plan.ID) {
+	delete(d.stored, id)
+	d.workers.DisableCache(id)
+	d.Step(sched.Forget{Node: id})
+}
+
+// cutLineage lets go of the inputs of what is now stored whole. It is called with Mu held.
 func (d *Driver) cutLineage(id plan.ID) {
-	if s := d.stored[id]; s != nil && s.durable {
+	if s := d.stored[id]; s != nil {
 		if ref := s.ref.Value(); ref != nil {
-			ref.keeps = nil
+			if ref.saved = d.workers.Stored(ref.Node); ref.saved {
+				ref.keeps = nil
+			} else if s.lasting {
+				ref.keeps = checkpoints(ref)
+			}
 		}
 	}
 	d.cleanSoon()
 }
 
+// checkpoints lists the nearest saved data under ref, which is where its recovery would start.
+func checkpoints(ref *Ref) (saved []*Ref) {
+	seen := map[*Ref]bool{}
+	for queue := slices.Clone(ref.keeps); len(queue) > 0; queue = queue[1:] {
+		switch ref := queue[0]; {
+		case seen[ref]:
+		case ref.saved:
+			saved = append(saved, ref)
+		default:
+			queue = append(queue, ref.keeps...)
+		}
+		seen[queue[0]] = true
+	}
+	return saved
+}
+
 // A cleaner runs the Go collector. Stored data is outside the Go heap, so the collector
-// would otherwise not notice that it piles up. It is guarded by the Driver's mu.
+// would otherwise not notice that it piles up. It is guarded by the Driver's Mu.
 type cleaner struct {
 	written int64     // the store's total at the last collection
 	after   time.Time // keeps collections to a twentieth of the time
@@ -88,13 +124,13 @@ func (d *Driver) cleanSoon() {
 func (d *Driver) collect() {
 	start := time.Now()
 	runtime.GC()
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	d.Mu.Lock()
+	defer d.Mu.Unlock()
 	d.cleaner.running, d.cleaner.after = false, start.Add(20*time.Since(start))
 }
 
 func (d *Driver) cleanIdle() {
-	d.mu.Lock()
+	d.Mu.Lock()
 	usage := d.Executor.Store.Usage()
 	idle := len(d.jobs) == 0 && !d.closed
 	collect := idle && usage.Written-d.cleaner.written > 1<<20
@@ -102,7 +138,7 @@ func (d *Driver) cleanIdle() {
 		d.cleaner.written = usage.Written
 		d.cleaner.idle.Reset(time.Second) // to trim what the collection frees
 	}
-	d.mu.Unlock()
+	d.Mu.Unlock()
 	if collect {
 		runtime.GC()
 	}

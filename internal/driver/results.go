@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"runtime"
 	"sync"
 
@@ -29,9 +30,18 @@ type Query struct {
 	Sized func(rows int)
 }
 
-func (d *Driver) root(q Query) *plan.Node {
-	return &plan.Node{ID: plan.ID(d.lastNode.Add(1)), Name: q.Ref.Name, Site: q.Ref.Site,
+// root returns the node that delivers a query's rows, ready to run. With adapt, a task may
+// have several small partitions of a shuffle, or a piece of a large one.
+func (d *Driver) root(q Query, adapt bool) (*plan.Node, error) {
+	const taskBytes = 4 << 20
+	root := &plan.Node{ID: plan.ID(d.lastNode.Add(1)), Name: q.Ref.Name, Site: q.Ref.Site,
 		Parts: q.Ref.Parts, Deps: []*plan.Node{q.Ref.Node}, Op: q.Root}
+	root.Effects = q.Ref.Effects
+	if _, measured := plan.Feeders(q.Ref.Node); adapt && measured {
+		root.Parts = min(root.Parts, max(int(min(q.Ref.Bytes/taskBytes, 1e9)), 4*d.slots()))
+		root.Reads, root.Spans, root.Splits = plan.Blocks, true, true
+	}
+	return root, d.workers.Prepare(root)
 }
 
 // Partitions lists the numbers in [first, end).
@@ -56,23 +66,30 @@ func Fetch[T any](ctx context.Context, d *Driver, q Query, visit func(T)) error 
 
 func (d *Driver) fetch(ctx context.Context, q Query, visit func(block []byte)) error {
 	defer runtime.KeepAlive(q.Ref)
-	if q.Parts == nil {
-		q.Parts = Partitions(0, q.Ref.Parts)
+	root, err := d.root(q, q.Parts == nil)
+	if err != nil {
+		return err
 	}
-	r := &results{driver: d, keeps: q.Keeps, parts: map[int]*spool.Spool{}}
+	if q.Parts == nil {
+		q.Parts = Partitions(0, root.Parts)
+	}
+	r := &results{driver: d, keeps: q.Keeps, parts: map[int]*spool.Spool{}, sizes: map[int]int64{}}
 	if err := r.open(); err != nil {
 		return err
 	}
 	defer r.close()
-	if err := d.run(ctx, sched.Submit{Root: d.root(q), Parts: q.Parts}, r); err != nil {
+	if err := d.run(ctx, sched.Submit{Root: root, Parts: q.Parts}, r); err != nil {
 		return err
 	}
+	r.mu.Lock() // a losing twin may still be at work
+	parts, rows := maps.Clone(r.parts), r.rows
+	r.mu.Unlock()
 	if q.Sized != nil {
-		q.Sized(r.rows)
+		q.Sized(rows)
 	}
 	return exec.Protect(q.Ref.Node, func() error {
 		for _, part := range q.Parts {
-			if err := r.read(ctx, part, visit); err != nil {
+			if err := drain(ctx, parts[part], visit); err != nil {
 				return err
 			}
 		}
@@ -87,13 +104,14 @@ type results struct {
 
 	mu      sync.Mutex
 	parts   map[int]*spool.Spool // nil once closed
+	sizes   map[int]int64
 	rows    int
 	decoded int64
 }
 
 func (r *results) open() error {
-	r.driver.mu.Lock()
-	defer r.driver.mu.Unlock()
+	r.driver.Mu.Lock()
+	defer r.driver.Mu.Unlock()
 	if r.driver.closed {
 		return ErrClosed
 	}
@@ -101,14 +119,14 @@ func (r *results) open() error {
 	return nil
 }
 
-func (r *results) attempt(_ *exec.Task, part int) (func([]byte) error, func(bool) error) {
+func (r *results) attempt(_ context.Context, part int) (func([]byte) error, func(bool) error) {
 	sp := r.driver.Executor.Spill.New()
 	var rows int
 	var decoded int64
 	send := func(block []byte) error {
 		n, size := exec.BlockSize(block)
 		rows, decoded = rows+n, decoded+size
-		if err := r.grow(n, size); err != nil {
+		if err := r.grow(part, decoded); err != nil {
 			return err
 		}
 		return sp.Append(block)
@@ -117,20 +135,22 @@ func (r *results) attempt(_ *exec.Task, part int) (func([]byte) error, func(bool
 		err := sp.Seal()
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		if ok && err == nil && r.parts != nil {
-			r.parts[part] = sp
+		if ok && err == nil && r.parts != nil && r.parts[part] == nil { // the first of two twins wins
+			r.parts[part], r.rows = sp, r.rows+rows
 			return nil
 		}
-		r.rows, r.decoded = r.rows-rows, r.decoded-decoded
 		sp.Drop()
 		return err
 	}
 }
 
-func (r *results) grow(rows int, decoded int64) error {
+// grow notes that a partition has at least the given size, which two attempts may both say.
+func (r *results) grow(part int, decoded int64) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.rows, r.decoded = r.rows+rows, r.decoded+decoded
+	if more := decoded - r.sizes[part]; more > 0 {
+		r.sizes[part], r.decoded = decoded, r.decoded+more
+	}
 	return r.driver.fits(int64(float64(r.decoded) * r.keeps))
 }
 
@@ -143,9 +163,9 @@ func (d *Driver) fits(bytes int64) error {
 		"read it row by row with All, write it to files, or raise BRASA_MEMORY", host.FormatSize(d.Budget/2))
 }
 
-func (r *results) read(ctx context.Context, part int, visit func([]byte)) error {
-	defer r.parts[part].Drop()
-	reader := r.parts[part].Open()
+func drain(ctx context.Context, sp *spool.Spool, visit func([]byte)) error {
+	defer sp.Drop()
+	reader := sp.Open()
 	defer reader.Close()
 	for i := range reader.Len() {
 		if ctx.Err() != nil {
@@ -167,8 +187,8 @@ func (r *results) close() {
 	}
 	r.parts = nil
 	r.mu.Unlock()
-	r.driver.mu.Lock()
-	defer r.driver.mu.Unlock()
+	r.driver.Mu.Lock()
+	defer r.driver.Mu.Unlock()
 	r.driver.leave()
 }
 

@@ -20,12 +20,16 @@ func (d *Driver) Stream(ctx context.Context, q Query, visit func(block []byte) b
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	root := d.root(q)
+	root, err := d.root(q, false)
+	if err != nil {
+		return err
+	}
+	window := d.slots()
 	var ahead []*stream
 	for next := 0; next < root.Parts || len(ahead) > 0; ahead = ahead[1:] {
-		for ; next < root.Parts && len(ahead) < d.Shares.Slots; next++ {
+		for ; next < root.Parts && len(ahead) < window; next++ {
 			s := &stream{
-				blocks: make(chan []byte, min(d.Shares.Slot/8, 16<<20)/exec.RowBlock),
+				blocks: make(chan []byte, min(d.Budget/16/int64(window), 16<<20)/exec.RowBlock),
 				done:   make(chan error, 1),
 			}
 			ahead = append(ahead, s)
@@ -43,25 +47,28 @@ func (d *Driver) Stream(ctx context.Context, q Query, visit func(block []byte) b
 type stream struct {
 	blocks chan []byte
 	done   chan error
-	sent   int // blocks, over all attempts, which run one after another
+
+	// An attempt on a lost worker may still be sending when the next one starts.
+	mu   sync.Mutex
+	sent int // blocks, over all attempts
 }
 
-func (s *stream) attempt(t *exec.Task, _ int) (func([]byte) error, func(bool) error) {
-	skip := s.sent
+func (s *stream) attempt(ctx context.Context, _ int) (func([]byte) error, func(bool) error) {
+	number := 0
 	return func(block []byte) error {
-		if skip > 0 {
-			skip--
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if number++; number <= s.sent {
 			return nil
 		}
-		s.sent++
 		// A large block is followed by nils, so that the channel bounds bytes and not blocks.
 		next := bytes.Clone(block)
 		for range max(len(block)/exec.RowBlock, 1) {
 			select {
 			case s.blocks <- next:
-				next = nil
-			case <-t.Context.Done():
-				return t.Context.Err()
+				next, s.sent = nil, number
+			case <-ctx.Done():
+				return ctx.Err()
 			}
 		}
 		return nil

@@ -69,7 +69,7 @@ func (b *Build) sort(records *Ref, order record.Order) *Ref {
 
 // ranges samples records to divide them evenly.
 func (b *Build) ranges(records *Ref, r *op.Ranges) *op.Ranges {
-	if !b.Runs() || r.N == 1 || records.Parts == 0 {
+	if r.N == 1 || records.Parts == 0 || !b.Runs() {
 		return r
 	}
 	// A hundred samples for each range give sizes within about a tenth of each other.
@@ -87,6 +87,15 @@ func (b *Build) ranges(records *Ref, r *op.Ranges) *op.Ranges {
 func (l *Lazy) Repartition(name string, refusal error, c Codec, n int) *Lazy {
 	return l.Derive(name, cmp.Or(refusal, c.Err), func(b *Build, in []*Ref) *Ref {
 		return b.Decode(b.shuffle(b.Encode(in[0], c), op.Deal{}, n, "evenly"), c)
+	})
+}
+
+// Checkpoint stores l's rows where they survive any worker.
+func (l *Lazy) Checkpoint(name string, c Codec) *Lazy {
+	return l.Derive(name, c.Err, func(b *Build, in []*Ref) *Ref {
+		saved := b.store(b.Encode(in[0], c))
+		saved.Checkpoint = true
+		return b.Decode(saved, c)
 	})
 }
 
@@ -140,8 +149,9 @@ type Folding struct {
 func (l *Lazy) Fold(name string, refusal error, f Folding) *Lazy {
 	return l.Derive(name, refusal, func(b *Build, in []*Ref) *Ref {
 		rows, p := in[0], gatherer(in[0])
-		if tasks := b.mapTasks(rows, 1); rows.Partitioner != p && tasks < rows.Parts {
-			rows = b.Coalesce(rows, f.Coalesce, tasks)
+		if rows.Partitioner != p {
+			rows = b.Coalesce(rows, f.Coalesce, b.mapTasks(rows, 1))
+			rows.Spans, rows.Splits = true, true
 		}
 		combined := b.Chain(rows, f.Combine, SameKeys|Holder)
 		combined.Note, combined.Bytes = "combine", rows.Bytes/4
@@ -152,7 +162,7 @@ func (l *Lazy) Fold(name string, refusal error, f Folding) *Lazy {
 // Coalesce joins neighbouring partitions of ref into n.
 func (b *Build) Coalesce(ref *Ref, op any, n int) *Ref {
 	joined := b.Chain(ref, op, SameRows)
-	joined.Parts = min(n, ref.Parts)
+	joined.Parts, joined.Reads = min(n, ref.Parts), plan.Blocks
 	return joined
 }
 
@@ -170,7 +180,7 @@ func (l *Lazy) Group(name string, g op.CoGroup, finish any, codecs []Codec, othe
 		if finish == nil {
 			return groups
 		}
-		return b.Chain(groups, finish, SameKeys)
+		return b.Chain(groups, finish, SameKeys|Piecewise)
 	}, other...)
 }
 
@@ -179,12 +189,14 @@ func (b *Build) coGroup(g op.CoGroup, records []*Ref) *Ref {
 	if len(records) > 1 {
 		groups.Holders = min(groups.Holders+1, maxHolders)
 	}
-	groups.Note = "group by key"
+	shuffled := 0
 	for _, ref := range records {
 		if ref.Kind == plan.Shuffle {
-			return groups
+			shuffled++
 		}
 	}
-	groups.Note += ", already partitioned"
+	if groups.Note, groups.Sliceable = "group by key", shuffled == len(records); shuffled == 0 {
+		groups.Note += ", already partitioned"
+	}
 	return groups
 }

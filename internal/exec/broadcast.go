@@ -7,48 +7,52 @@ import (
 	"github.com/brasa-engine/brasa/internal/table"
 )
 
+// A broadcast is a process's index of one shuffle.
+type broadcast struct {
+	index   *table.Index  // guarded by the Executor's mutex
+	builder chan struct{} // full while a task opens or builds the index
+}
+
 // Broadcast opens an index of all partitions of a shuffle. The first task to ask builds
 // it for the process, and it stays until it is evicted or the shuffle is dropped.
 func (t *Task) Broadcast(n *plan.Node) *table.Probe {
 	x := t.executor
-	source := table.Source{Each: func(emit func(record.Record)) {
-		for index := range n.Maps {
-			t.readOutput(n, index, 0, n.Parts, emit)
-		}
-	}}
-	for index := range n.Maps {
-		out := t.mapOutput(n, index)
-		source.Records += out.records
-		source.Bytes += out.bytes
+	source := table.Source{Each: func(emit func(record.Record)) { t.readShuffle(n, 0, n.Parts, emit) }}
+	source.Records, source.Bytes = x.Shuffles.Size(t, n)
+	x.mu.Lock()
+	b := x.broadcasts[n.ID]
+	if b == nil {
+		b = &broadcast{builder: make(chan struct{}, 1)}
+		x.broadcasts[n.ID] = b
 	}
-	stored := x.shuffle(n.ID)
+	x.mu.Unlock()
 	select {
-	case stored.indexer <- struct{}{}:
-		defer func() { <-stored.indexer }()
+	case b.builder <- struct{}{}:
+		defer func() { <-b.builder }()
 	case <-t.Context.Done():
 		t.Fail(t.Context.Err())
 	}
-	for {
-		x.mu.Lock()
-		index := stored.index
-		x.mu.Unlock()
-		if probe := index.Open(&t.Env); probe != nil {
-			return probe
-		}
+	x.mu.Lock()
+	index := b.index
+	x.mu.Unlock()
+	probe := index.Open(&t.Env)
+	for probe == nil { // another task may evict a new index before it is opened
 		index = table.BuildIndex(&t.Env, x.Store.NewGroup(spool.MemoryOnly), source)
-		x.mu.Lock()
-		if stored.index = index; x.shuffles[n.ID] != stored {
-			index.Drop() // the next round then finds the shuffle missing
-		}
-		x.mu.Unlock()
+		probe = index.Open(&t.Env)
 	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if b.index = index; x.broadcasts[n.ID] != b {
+		index.Drop()
+	}
+	return probe
 }
 
 // dropIndexes makes tasks build their indexes anew, since one may be damaged.
 func (x *Executor) dropIndexes() {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	for _, stored := range x.shuffles {
-		stored.index.Drop()
+	for _, b := range x.broadcasts {
+		b.index.Drop()
 	}
 }

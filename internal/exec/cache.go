@@ -9,30 +9,95 @@ import (
 	"github.com/brasa-engine/brasa/internal/spool"
 )
 
+var errCacheChanged = errors.New("an evicted partition was computed again and gave other rows: " +
+	"keep its functions, and the variables that they use, the same, or cache it on disk too")
+
 // A cache is guarded by its Executor's mutex.
 type cache struct {
 	group *spool.Group
 	parts map[int]*spool.Spool
+	sums  map[int]uint32 // of partitions that were stored, if they can be evicted
+}
+
+// An Origin says how a task gets a cached partition that its process lacks.
+type Origin struct {
+	// Parent is the cache's input.
+	Parent *plan.Node
+	// Copy, if set, visits the blocks of a copy elsewhere. If it fails, they are computed.
+	Copy func(visit func(block []byte) error) error
+	// Apart, if set, must run the computation, which then cannot overlap with the reader's.
+	Apart func(compute func())
+	// Save, if set, is called once the partition is stored, and reports whether it made a
+	// copy that survives this process.
+	Save func() bool
 }
 
 // EnableCache lets tasks store the partitions of a cache node.
 func (x *Executor) EnableCache(id plan.ID, policy spool.Policy) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	if x.caches[id] != nil {
+		return
+	}
 	x.caches[id] = &cache{group: x.Store.NewGroup(policy), parts: map[int]*spool.Spool{}}
+	if policy == spool.MemoryOnly {
+		x.caches[id].sums = map[int]uint32{}
+	}
 }
 
 // DisableCache frees a cache for good. Its node then passes rows on without storing them.
 func (x *Executor) DisableCache(id plan.ID) {
 	x.mu.Lock()
-	c := x.caches[id]
+	defer x.mu.Unlock()
+	x.caches[id].empty()
 	delete(x.caches, id)
+}
+
+func (c *cache) empty() {
+	if c == nil {
+		return
+	}
+	for _, part := range c.parts {
+		part.Drop()
+	}
+	clear(c.parts)
+	clear(c.sums)
+}
+
+// ErrNotCached is the error of reading a partition that the process does not hold.
+var ErrNotCached = errors.New("the partition is not cached")
+
+// ReadCache visits the blocks of a cached partition, and drops it if it is damaged.
+func (x *Executor) ReadCache(id plan.ID, part int, visit func(block []byte) error) error {
+	x.mu.Lock()
+	var stored *spool.Spool
+	if c := x.caches[id]; c != nil {
+		stored = c.parts[part]
+	}
 	x.mu.Unlock()
-	if c != nil {
-		for _, part := range c.parts {
-			part.Drop()
+	err := readSpool(stored, visit)
+	if errors.Is(err, spool.ErrDamaged) {
+		stored.Drop()
+	}
+	return err
+}
+
+func readSpool(sp *spool.Spool, visit func(block []byte) error) error {
+	reader := sp.Open()
+	if reader == nil {
+		return ErrNotCached
+	}
+	defer reader.Close()
+	for i := range reader.Len() {
+		block, err := reader.Block(i)
+		if err == nil {
+			err = visit(block)
+		}
+		if err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
 // Cache is the operator of a cache node. A partition is stored, encoded, while it is
@@ -42,7 +107,7 @@ type Cache[T any] struct{}
 // Each implements [Rows].
 func (Cache[T]) Each(t *Task, n *plan.Node, part int, emit func(T)) {
 	coder := codec.New[T]()
-	hit := t.readCache(n, part, func(block []byte) {
+	t.cached(n, part, func(block []byte) {
 		rows, _ := BlockSize(block)
 		for range rows {
 			t.Poll()
@@ -50,86 +115,155 @@ func (Cache[T]) Each(t *Task, n *plan.Node, part int, emit func(T)) {
 			v, block = coder.Next(block)
 			emit(v)
 		}
-	})
-	if hit {
-		return
-	}
-	if !n.Deps[0].Fresh {
-		emit = Copied(emit)
-	}
-	t.fillCache(n, part, func(w *blockWriter) {
+	}, func(parent *plan.Node, w *blockWriter, emits bool) {
+		emit := emit
+		if !parent.Fresh {
+			emit = Copied(emit)
+		}
 		if w == nil {
-			Each(t, n.Deps[0], part, emit)
+			Each(t, parent, part, emit)
 			return
 		}
 		write := writeRows(w, coder)
-		Each(t, n.Deps[0], part, func(v T) {
-			write(v)
-			emit(v)
+		Each(t, parent, part, func(v T) {
+			if write(v); emits {
+				emit(v)
+			}
 		})
+		w.flush()
 	})
 }
 
-func (x *Executor) cached(id plan.ID, part int) (*cache, *spool.Spool) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if c := x.caches[id]; c != nil {
-		return c, c.parts[part]
-	}
-	return nil, nil
-}
-
-func (t *Task) readCache(n *plan.Node, part int, visit func(block []byte)) (hit bool) {
-	_, stored := t.executor.cached(n.ID, part)
-	reader := stored.Open()
-	if reader == nil {
-		return false
-	}
-	defer reader.Close()
-	for i := range reader.Len() {
-		block, err := reader.Block(i)
-		if err != nil {
-			stored.Drop()
-			t.report.Missing = &sched.Output{Node: n, Index: part}
-			t.Fail(err)
-		}
-		t.Fed += int64(len(block))
-		visit(block)
-	}
-	return true
-}
-
-// fillCache calls compute with a writer, or with nil if the cache is disabled.
-func (t *Task) fillCache(n *plan.Node, part int, compute func(*blockWriter)) {
+// cached gets a partition of a cache to its reader. replay decodes a block and emits its
+// rows. compute runs the parent, and writes its rows to w unless that is nil.
+func (t *Task) cached(n *plan.Node, part int, replay func(block []byte), compute func(parent *plan.Node, w *blockWriter, emits bool)) {
 	x := t.executor
-	c, _ := x.cached(n.ID, part)
-	if c == nil {
-		compute(nil)
+	err := x.ReadCache(n.ID, part, func(block []byte) error {
+		t.Fed += int64(len(block))
+		replay(block)
+		return nil
+	})
+	if errors.Is(err, spool.ErrDamaged) {
+		t.report.Missing = &sched.Output{Node: n, Index: part}
+	}
+	if !errors.Is(err, ErrNotCached) {
+		t.Check(err)
 		return
 	}
-	sp := c.group.New()
-	defer func() { sp.Drop() }()
-	w := &blockWriter{env: &t.Env, send: func(block []byte) error {
-		if sp == nil {
-			return nil
-		}
-		err := sp.Append(block)
-		if errors.Is(err, spool.ErrNoRoom) {
-			sp.Drop()
-			sp, err = nil, nil
-		}
-		return err
-	}}
-	compute(w)
-	if w.flush(); sp == nil || t.Err != nil {
-		return
-	}
-	t.Check(sp.Seal())
 
+	var origin Origin
+	if len(n.Deps) > 0 {
+		origin.Parent = n.Deps[0]
+	} else {
+		origin = x.Origin(t, n, part)
+	}
+	f := x.startFill(n, part)
+	defer f.discard()
+	staged := t.stage(origin, compute)
+	defer staged.Drop()
+	switch {
+	case staged != nil:
+		t.Check(readSpool(staged, func(block []byte) error {
+			replay(block)
+			return f.append(block)
+		}))
+	case f.spool == nil:
+		compute(origin.Parent, nil, true)
+	default:
+		compute(origin.Parent, &blockWriter{env: &t.Env, send: f.append}, true)
+	}
+	t.Check(t.Err)
+	if stored, err := f.commit(); err != nil {
+		t.Fail(CallError(err, n.Name, n.Site))
+	} else if stored {
+		t.report.Cached = append(t.report.Cached, sched.Output{Node: n, Index: part, Durable: origin.Save != nil && origin.Save()})
+	}
+}
+
+// stage returns all blocks of a partition, if they cannot be passed on as they come: a
+// copy may break off, and a computation apart must end first.
+func (t *Task) stage(origin Origin, compute func(*plan.Node, *blockWriter, bool)) (staged *spool.Spool) {
+	var sp *spool.Spool
+	defer func() {
+		if staged == nil {
+			sp.Drop()
+		}
+	}()
+	if origin.Copy != nil {
+		if sp = t.Spill.New(); origin.Copy(sp.Append) == nil && sp.Seal() == nil {
+			return sp
+		}
+		sp.Drop()
+	}
+	if origin.Apart == nil {
+		return nil
+	}
+	sp = t.Spill.New()
+	origin.Apart(func() { compute(origin.Parent, &blockWriter{env: &t.Env, send: sp.Append}, false) })
+	t.Check(sp.Seal())
+	return sp
+}
+
+// A fill is the storing of one partition. Its spool is nil if that was given up.
+type fill struct {
+	x     *Executor
+	cache *cache
+	id    plan.ID
+	part  int
+	spool *spool.Spool
+	sum   uint32
+}
+
+func (x *Executor) startFill(n *plan.Node, part int) *fill {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if x.caches[n.ID] == c && !c.parts[part].Live() { // the first of two racing tasks wins
-		c.parts[part], sp = sp, nil
-		t.report.Cached = append(t.report.Cached, sched.Output{Node: n, Index: part})
+	f := &fill{x: x, cache: x.caches[n.ID], id: n.ID, part: part}
+	if f.cache != nil {
+		f.spool = f.cache.group.New()
 	}
+	return f
+}
+
+func (f *fill) append(block []byte) error {
+	if f.cache != nil && f.cache.sums != nil {
+		f.sum = spool.Checksum(f.sum, block)
+	}
+	if f.spool == nil {
+		return nil
+	}
+	err := f.spool.Append(block)
+	if errors.Is(err, spool.ErrNoRoom) {
+		f.discard()
+		return nil
+	}
+	return err
+}
+
+func (f *fill) discard() {
+	f.spool.Drop()
+	f.spool = nil
+}
+
+func (f *fill) commit() (stored bool, err error) {
+	if f.spool != nil {
+		if err := f.spool.Seal(); err != nil {
+			return false, err
+		}
+	}
+	f.x.mu.Lock()
+	defer f.x.mu.Unlock()
+	c := f.cache
+	if c == nil || f.x.caches[f.id] != c {
+		return false, nil
+	}
+	if before, ok := c.sums[f.part]; ok && before != f.sum {
+		return false, errCacheChanged
+	}
+	if f.spool == nil || c.parts[f.part].Live() { // the first of two racing tasks wins
+		return false, nil
+	}
+	if c.parts[f.part], f.spool = f.spool, nil; c.sums != nil {
+		c.sums[f.part] = f.sum
+	}
+	return true, nil
 }

@@ -96,6 +96,24 @@ func panicError(value any, n *plan.Node, at format.Place) *Error {
 	return e
 }
 
+// Attempt calls f, and reports whether it failed or panicked. To describe that, as a failure
+// of n at the current record, takes a read of the input up to there.
+func (t *Task) Attempt(n *plan.Node, f func() error, describe bool) (failed bool, cause *Error) {
+	defer func() {
+		if value := recover(); value != nil {
+			if t.Check(t.Err); describe {
+				cause = panicError(value, n, t.At)
+			}
+			failed = true
+		}
+	}()
+	err := f()
+	if err != nil && describe {
+		cause = userError(err, n.Name, n.Site, t.At)
+	}
+	return err != nil, cause
+}
+
 // Protect runs user code outside a task, on behalf of n, and turns a panic into an error.
 func Protect(n *plan.Node, f func() error) (err error) {
 	defer func() {

@@ -31,14 +31,21 @@ func Divide(budget int64, slots int) Shares {
 type Executor struct {
 	Store *spool.Store
 	Spill *spool.Group
+	// Shuffles may be replaced before the first task.
+	Shuffles Shuffles
+	// Origin is asked about cache nodes that came without their input.
+	Origin func(t *Task, n *plan.Node, part int) Origin
 
 	pool   *mem.Pool
 	dir    *scratch.Dir
 	shares Shares
+	// Rows pass through short-lived buffers. With next to nothing else on the heap, the
+	// collector would run for every few of them. This is never touched, so it takes no memory.
+	ballast []byte
 
-	mu       sync.Mutex
-	shuffles map[plan.ID]*shuffle
-	caches   map[plan.ID]*cache
+	mu         sync.Mutex
+	broadcasts map[plan.ID]*broadcast
+	caches     map[plan.ID]*cache
 }
 
 // New returns an Executor that spills under tempDir, or the system's if that is empty.
@@ -48,31 +55,21 @@ func New(shares Shares, tempDir string) *Executor {
 	store := spool.NewStore(pool, dir, shares.Storage)
 	return &Executor{
 		Store: store, Spill: store.NewGroup(spool.Spare), pool: pool, dir: dir, shares: shares,
-		shuffles: map[plan.ID]*shuffle{}, caches: map[plan.ID]*cache{},
+		Shuffles: &localShuffles{store: store, shuffles: map[plan.ID]*localShuffle{}},
+		ballast:  make([]byte, 8<<20), broadcasts: map[plan.ID]*broadcast{}, caches: map[plan.ID]*cache{},
 	}
 }
 
 // Drop frees what is stored of a shuffle or a cache. A cache may fill again.
 func (x *Executor) Drop(id plan.ID) {
+	x.Shuffles.Drop(id)
 	x.mu.Lock()
-	var spools []*spool.Spool
-	if s := x.shuffles[id]; s != nil {
-		for _, out := range s.outputs {
-			spools = append(spools, out.spool)
-		}
-		s.index.Drop()
-		delete(x.shuffles, id)
+	defer x.mu.Unlock()
+	if b := x.broadcasts[id]; b != nil {
+		b.index.Drop()
+		delete(x.broadcasts, id)
 	}
-	if c := x.caches[id]; c != nil {
-		for _, part := range c.parts {
-			spools = append(spools, part)
-		}
-		clear(c.parts)
-	}
-	x.mu.Unlock()
-	for _, sp := range spools {
-		sp.Drop()
-	}
+	x.caches[id].empty()
 }
 
 // Trim gives idle memory back to the system.

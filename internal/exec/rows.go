@@ -80,12 +80,12 @@ type Deliver[T any] struct {
 }
 
 // Run implements [Root].
-func (d Deliver[T]) Run(t *Task, n *plan.Node, part int) {
+func (d Deliver[T]) Run(t *Task, n *plan.Node, index int) {
 	coder := codec.New[T]()
-	w := &blockWriter{env: &t.Env, send: t.Send, measure: coder.Type().Mutable}
-	write, halt := writeRows(w, coder), new(Halt)
-	func() {
-		defer halt.Catch(t)
+	w := &blockWriter{env: &t.Env, send: t.send, measure: coder.Type().Mutable}
+	write, halt := writeRows(w, coder), &Halt{task: t}
+	t.EachPart(n, index, n.Parts, func(part int) {
+		defer halt.Catch()
 		Each(t, n.Deps[0], part, func(v T) {
 			if halt.Thrown() {
 				halt.Throw()
@@ -95,7 +95,7 @@ func (d Deliver[T]) Run(t *Task, n *plan.Node, part int) {
 				halt.Throw()
 			}
 		})
-	}()
+	})
 	w.flush()
 }
 

@@ -1,14 +1,11 @@
 package exec
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/brasa-engine/brasa/internal/plan"
 	"github.com/brasa-engine/brasa/internal/record"
 	"github.com/brasa-engine/brasa/internal/sched"
-	"github.com/brasa-engine/brasa/internal/spool"
-	"github.com/brasa-engine/brasa/internal/table"
 )
 
 // A Router sends records to partitions.
@@ -18,45 +15,52 @@ type Router interface {
 	Route(t *Task, n *plan.Node) func(r record.Record, from int, row int64) int
 }
 
+// Shuffles is where map output is kept. It is the part of an Executor that differs between
+// one process and a cluster. Its methods fail through the task.
+type Shuffles interface {
+	Create(t *Task, n *plan.Node, index int) MapOutput
+	// Read visits the blocks of the partitions [first, end), map task after map task.
+	Read(t *Task, n *plan.Node, first, end int, visit func(block []byte))
+	Size(t *Task, n *plan.Node) (records, bytes int64)
+	Drop(id plan.ID)
+}
+
+// A MapOutput takes the blocks of one map task.
+type MapOutput interface {
+	Append(part int, block []byte) error
+	// Finish publishes the output. It returns the description of the one that readers will get.
+	Finish(Written) (Written, error)
+	// Discard does nothing after Finish.
+	Discard()
+}
+
+// Written describes a map task's output.
+type Written struct {
+	Records int64
+	// Sizes has the bytes of each partition.
+	Sizes []int64
+	// Digest is a checksum of the records, or 0 if they may differ harmlessly between attempts.
+	Digest uint32
+}
+
+// Bytes is the size of all partitions.
+func (w Written) Bytes() (total int64) {
+	for _, size := range w.Sizes {
+		total += size
+	}
+	return total
+}
+
 // Shuffle is the operator of a shuffle node. Its parent's rows and its own are records.
 // A partition has them in the order of the parent.
 type Shuffle struct{ Router Router }
 
-// A shuffle is guarded by its Executor's mutex.
-type shuffle struct {
-	group   *spool.Group
-	outputs map[int]*mapOutput
-	index   *table.Index
-	indexer chan struct{} // full while a task builds the index
-}
-
-// A mapOutput is what one map task wrote: partition p's blocks are those numbered
-// blocks[starts[p]:starts[p+1]].
-type mapOutput struct {
-	spool          *spool.Spool
-	starts, blocks []int32
-	records, bytes int64
-	digest         uint32
-}
-
-func (x *Executor) shuffle(id plan.ID) *shuffle {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if x.shuffles[id] == nil {
-		x.shuffles[id] = &shuffle{group: x.Store.NewGroup(spool.MemoryAndDisk),
-			outputs: map[int]*mapOutput{}, indexer: make(chan struct{}, 1)}
-	}
-	return x.shuffles[id]
-}
-
 // Run implements [Root]: it is one map task.
 func (s Shuffle) Run(t *Task, n *plan.Node, index int) {
-	x := t.executor
-	stored := x.shuffle(n.ID)
-	w := newShuffleWriter(t, stored.group, n.Parts)
+	w := newShuffleWriter(t, t.executor.Shuffles.Create(t, n, index), n.Parts)
 	defer w.close()
 	route := s.Router.Route(t, n)
-	t.EachPart(n.Deps[0].Parts, index, n.Maps, func(from int) {
+	t.EachPart(n, index, n.Maps, func(from int) {
 		var row int64
 		Each(t, n.Deps[0], from, func(r record.Record) {
 			w.add(route(r, from, row), r)
@@ -64,64 +68,28 @@ func (s Shuffle) Run(t *Task, n *plan.Node, index int) {
 		})
 	})
 	t.Check(t.Err)
-	out := w.finish()
-
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	// The first attempt to get here wins, so that readers never see two versions.
-	if stored.outputs[index] == nil && x.shuffles[n.ID] == stored {
-		stored.outputs[index], w.out = out, nil
-	} else if stored.outputs[index] != nil {
-		out = stored.outputs[index]
-	}
-	t.report.Digest, t.report.Payload = out.digest, w.payload
+	t.report.Written = w.finish()
+	t.report.Digest = t.report.Written.Digest
 }
 
-// Each implements [Rows].
+// Each implements [Rows]. Of a slice, it emits the records that start within its bytes.
 func (Shuffle) Each(t *Task, n *plan.Node, part int, emit func(record.Record)) {
-	for index := range n.Maps {
-		t.readOutput(n, index, part, part+1, emit)
-	}
-}
-
-func (t *Task) mapOutput(n *plan.Node, index int) *mapOutput {
-	x := t.executor
-	x.mu.Lock()
-	var out *mapOutput
-	if stored := x.shuffles[n.ID]; stored != nil {
-		out = stored.outputs[index]
-	}
-	x.mu.Unlock()
-	if out == nil {
-		t.missing(n, index, errors.New("it is not stored"))
-	}
-	return out
-}
-
-func (t *Task) missing(n *plan.Node, index int, cause error) {
-	t.report.Missing = &sched.Output{Node: n, Index: index}
-	t.Fail(fmt.Errorf("reading the shuffle of %s at %s: %w", n.Name, n.Site, cause))
-}
-
-// readOutput reads what one map task wrote for the partitions [first, end).
-func (t *Task) readOutput(n *plan.Node, index, first, end int, emit func(record.Record)) {
-	out := t.mapOutput(n, index)
-	blocks := out.blocks[out.starts[first]:out.starts[end]]
-	if len(blocks) == 0 {
+	slice := t.TakeSlice()
+	if slice.Whole() {
+		t.readShuffle(n, part, part+1, emit)
 		return
 	}
-	reader := out.spool.Open()
-	if reader == nil {
-		t.missing(n, index, errors.New("it was dropped"))
-	}
-	defer reader.Close()
-	for _, i := range blocks {
-		block, err := reader.Block(int(i))
-		if errors.Is(err, spool.ErrDamaged) {
-			t.executor.dropOutput(n.ID, index, out)
-			t.missing(n, index, err)
+	var at int64
+	t.readShuffle(n, part, part+1, func(r record.Record) {
+		if slice.From <= at && at < slice.To {
+			emit(r)
 		}
-		t.Check(err)
+		at += int64(record.Size(r))
+	})
+}
+
+func (t *Task) readShuffle(n *plan.Node, first, end int, emit func(record.Record)) {
+	t.executor.Shuffles.Read(t, n, first, end, func(block []byte) {
 		t.Fed += int64(len(block))
 		for len(block) > 0 {
 			t.Poll()
@@ -129,14 +97,12 @@ func (t *Task) readOutput(n *plan.Node, index, first, end int, emit func(record.
 			r, block = record.Next(block)
 			emit(r)
 		}
-	}
+	})
 }
 
-func (x *Executor) dropOutput(id plan.ID, index int, out *mapOutput) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if stored := x.shuffles[id]; stored != nil && stored.outputs[index] == out {
-		delete(stored.outputs, index)
-	}
-	out.spool.Drop()
+// Missing ends the task for want of a map task's output, which the scheduler then has made.
+func (t *Task) Missing(n *plan.Node, index int, unreachable bool, cause error) {
+	t.Poll()
+	t.report.Missing, t.report.Unreachable = &sched.Output{Node: n, Index: index}, unreachable
+	t.Fail(fmt.Errorf("reading the shuffle of %s at %s: %w", n.Name, n.Site, cause))
 }

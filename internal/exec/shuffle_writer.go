@@ -13,22 +13,22 @@ const (
 	maxStaging      = 32 << 20
 )
 
-// A shuffleWriter collects records by partition, and appends each full block to one spool.
+// A shuffleWriter collects records by partition, and passes each full block on.
 type shuffleWriter struct {
 	task    *Task
-	out     *mapOutput
+	out     MapOutput
 	staging []byte
 	open    [][]byte // by partition, within staging
-	owners  []int32  // each finished block's partition
-	payload int64
+	sums    []uint32 // by partition, so that they do not depend on the size of blocks
+	written Written
 }
 
-func newShuffleWriter(t *Task, group *spool.Group, parts int) *shuffleWriter {
+func newShuffleWriter(t *Task, out MapOutput, parts int) *shuffleWriter {
 	size := min(max(min(t.Quota, maxStaging)/parts, minShuffleBlock), maxShuffleBlock)
 	// An odd number of cache lines, or all blocks would fill the same few cache sets in step.
 	size = (size/64 - 1 | 1) * 64
-	w := &shuffleWriter{task: t, out: &mapOutput{spool: group.New()},
-		staging: t.Pool.Get(parts * size), open: make([][]byte, parts)}
+	w := &shuffleWriter{task: t, out: out, staging: t.Pool.Get(parts * size), open: make([][]byte, parts),
+		sums: make([]uint32, parts), written: Written{Sizes: make([]int64, parts)}}
 	for part := range w.open {
 		w.open[part] = w.staging[part*size : part*size : (part+1)*size]
 	}
@@ -36,8 +36,7 @@ func newShuffleWriter(t *Task, group *spool.Group, parts int) *shuffleWriter {
 }
 
 func (w *shuffleWriter) add(part int, r record.Record) {
-	w.out.records++
-	w.payload += int64(len(r.Key) + len(r.Value) + 2)
+	w.written.Records++
 	block := w.open[part]
 	if cap(block)-len(block) < record.MaxSize(r) {
 		w.flush(part, block)
@@ -58,40 +57,28 @@ func (w *shuffleWriter) addLarge(part int, r record.Record) {
 }
 
 func (w *shuffleWriter) flush(part int, block []byte) {
-	if len(block) == 0 {
-		return
+	if len(block) > 0 {
+		w.task.Check(w.out.Append(part, block))
+		w.written.Sizes[part] += int64(len(block))
+		w.sums[part] = spool.Checksum(w.sums[part], block)
 	}
-	w.task.Check(w.out.spool.Append(block))
-	w.out.bytes += int64(len(block))
-	w.out.digest = spool.Checksum(w.out.digest+uint32(part), block)
-	w.owners = append(w.owners, int32(part))
 }
 
-func (w *shuffleWriter) finish() *mapOutput {
+func (w *shuffleWriter) finish() Written {
+	digest := uint64(0)
 	for part, block := range w.open {
 		w.flush(part, block)
+		digest += record.Mix(uint64(w.sums[part]), part, 0)
 	}
-	out := w.out
-	w.task.Check(out.spool.Seal())
-	// A counting sort. Filling moves starts[p+1] from the start of p to its end.
-	out.starts, out.blocks = make([]int32, len(w.open)+2), make([]int32, len(w.owners))
-	for _, part := range w.owners {
-		out.starts[part+2]++
+	if !w.task.Unsteady {
+		w.written.Digest = max(uint32(digest), 1)
 	}
-	for part := range w.open {
-		out.starts[part+2] += out.starts[part+1]
-	}
-	for i, part := range w.owners {
-		out.blocks[out.starts[part+1]] = int32(i)
-		out.starts[part+1]++
-	}
-	return out
+	written, err := w.out.Finish(w.written)
+	w.task.Check(err)
+	return written
 }
 
-// close drops the output too, unless it was taken.
 func (w *shuffleWriter) close() {
 	w.task.Pool.Put(w.staging)
-	if w.out != nil {
-		w.out.spool.Drop()
-	}
+	w.out.Discard()
 }

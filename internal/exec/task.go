@@ -35,8 +35,9 @@ type Task struct {
 	format.Cursor
 	Context context.Context
 	ID      sched.TaskID
-	// Send passes a block of results to the driver, which copies it.
-	Send func(block []byte) error
+	// Unsteady is set by an operator whose records, though not the job's result, depend on
+	// the memory that it had.
+	Unsteady bool
 
 	// Thin asks sources for a sample of their rows. One that obliges sets Scale to the
 	// number of rows that each stands for.
@@ -46,6 +47,10 @@ type Task struct {
 	executor *Executor
 	node     *plan.Node
 	index    int
+	span     *plan.Span
+	slice    plan.Slice
+	halt     *Halt // that is on its way to its Catch
+	send     func(block []byte) error
 	cancel   context.CancelFunc
 	fraction atomic.Uint64
 	report   Report
@@ -55,8 +60,8 @@ type Task struct {
 type Report struct {
 	sched.Finished
 	Tallies []Tally
-	// Payload is the size of the keys and values that a map task wrote.
-	Payload int64
+	// Written describes a map task's output.
+	Written Written
 }
 
 // A Tally is what one partition of one node added to counters.
@@ -66,14 +71,22 @@ type Tally struct {
 	Sums map[string]int64
 	// Whole is false if the node's reader stopped it early.
 	Whole bool
+	// Skipped has the first few rows that the node skipped.
+	Skipped []Skip
 }
 
-// NewTask readies a task. ctx passes its values on, but only Kill cancels the task.
-func (x *Executor) NewTask(ctx context.Context, launch sched.Launch) *Task {
-	t := &Task{ID: launch.Task, executor: x, node: launch.Node, index: launch.Index}
-	t.Context, t.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	holders := launch.Node.Deps[0].Holders
-	if launch.Node.Kind == plan.Shuffle {
+// A Skip is the failure for which a row was skipped.
+type Skip struct {
+	Counter string
+	Err     *Error
+}
+
+// NewTask readies task index of root's stage. span may be nil.
+func (x *Executor) NewTask(ctx context.Context, id sched.TaskID, root *plan.Node, index int, span *plan.Span) *Task {
+	t := &Task{ID: id, executor: x, node: root, index: index, span: span}
+	t.Context, t.cancel = context.WithCancel(ctx)
+	holders := root.Deps[0].Holders
+	if root.Kind == plan.Shuffle {
 		holders++
 	}
 	t.Env = work.Env{Pool: x.pool, Spill: x.Spill, Quota: int(x.shares.Slot) / max(holders, 1), Stopped: &t.Stop}
@@ -86,10 +99,13 @@ func (t *Task) Kill() {
 	t.cancel()
 }
 
-// Run runs the task and calls done, even if user code ends the goroutine.
-func (t *Task) Run(done func(Report)) {
-	returned := false
+// Run runs the task and calls done, even if user code ends the goroutine. Blocks of results
+// go to send, which must copy them.
+func (t *Task) Run(send func(block []byte) error, done func(Report)) {
+	t.send = send
+	returned, unwatch := false, context.AfterFunc(t.Context, t.Kill)
 	defer func() {
+		unwatch()
 		t.cancel()
 		if value := recover(); !returned && t.Err == nil {
 			t.Err = panicError(value, t.node, t.At)
@@ -115,12 +131,26 @@ func (t *Task) FailIn(n *plan.Node, err error) {
 // Count reports a node's additions to counters.
 func (t *Task) Count(tally Tally) { t.report.Tallies = append(t.report.Tallies, tally) }
 
-// EachPart visits the share that task index has, of tasks, in a number of partitions.
+// TakeSlice returns what to compute of the current partition. It is for the one operator at
+// the bottom of a sliceable chain.
+func (t *Task) TakeSlice() plan.Slice {
+	slice := t.slice
+	t.slice = plan.Slice{}
+	return slice
+}
+
+// EachPart visits the share that task index has, of tasks, in the partitions of n's input.
 // Shares are consecutive, which keeps rows in order.
-func (t *Task) EachPart(parts, index, tasks int, visit func(part int)) {
-	first, end := plan.Share(parts, index, tasks)
+func (t *Task) EachPart(n *plan.Node, index, tasks int, visit func(part int)) {
+	first, end := plan.Share(n.Deps[0].Parts, index, tasks)
+	spans := n.Spans && t.span != nil
+	if spans {
+		first, end = t.span.Parts()
+	}
 	for part := first; part < end; part++ {
-		t.Poll()
+		if t.Poll(); spans {
+			t.slice = t.span.Slice(part)
+		}
 		if visit(part); end-first > 1 {
 			t.fraction.Store(math.Float64bits(float64(part+1-first) / float64(end-first)))
 		}
@@ -131,11 +161,14 @@ func (t *Task) EachPart(parts, index, tasks int, visit func(part int)) {
 func (t *Task) Fraction() float64 { return math.Float64frombits(t.fraction.Load()) }
 
 // A Halt ends a push of rows early, without failing the task.
-type Halt struct{ thrown bool }
+type Halt struct {
+	task   *Task
+	thrown bool
+}
 
 // Throw unwinds to the deferred Catch.
 func (h *Halt) Throw() {
-	h.thrown = true
+	h.thrown, h.task.halt = true, h
 	panic(h)
 }
 
@@ -143,20 +176,20 @@ func (h *Halt) Throw() {
 func (h *Halt) Thrown() bool { return h.thrown }
 
 // Catch must be deferred. It leaves other panics alone, so that they keep their stack.
-func (h *Halt) Catch(t *Task) {
+func (h *Halt) Catch() {
 	if !h.thrown {
 		return
 	}
 	if value := recover(); value != nil && value != h {
 		panic(value)
 	}
-	t.At = format.Place{}
+	h.task.At, h.task.halt = format.Place{}, nil
 }
 
 // While is [Owned] until yield returns false.
 func While[T any](t *Task, n *plan.Node, part int, yield func(T) bool) {
-	halt := new(Halt)
-	defer halt.Catch(t)
+	halt := &Halt{task: t}
+	defer halt.Catch()
 	Owned(t, n, part, func(v T) {
 		if halt.Thrown() || !yield(v) {
 			halt.Throw()

@@ -19,7 +19,7 @@ type File struct {
 	Size    int64  // as stored, so before decompression
 	ModTime int64  // nanoseconds since the Unix epoch
 
-	csv csvMemo // a cache; its zero value is always valid
+	csv csvMemo `ship:"-"` // a cache; its zero value is always valid
 }
 
 // Piece owns the records of File that start in [Start, End). A compressed file is

@@ -40,6 +40,7 @@ func (CountKeys) Each(t *exec.Task, n *plan.Node, part int, emit func(record.Rec
 		if counts.Settle(rows, 0, 0) {
 			counts.Flush(Flusher(emit))
 			counts.Restart()
+			t.Unsteady = true
 		}
 	}
 	exec.Each(t, n.Deps[0], part, func(r record.Record) {

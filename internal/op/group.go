@@ -30,6 +30,7 @@ type Group struct {
 	Sides [2]record.Buffer
 	// Serial changes with every group.
 	Serial int64
+	major  int
 }
 
 // First is the key with the first of its values.
@@ -44,20 +45,23 @@ func (g *Group) First(visit func(record.Record)) {
 	})
 }
 
-// Product visits each left value with each right one, or with none if a side is empty.
+// Product visits each value of the major side with each of the other, or the values of one
+// side alone if the other is empty.
 func (g *Group) Product(visit func(left, right []byte, hasLeft, hasRight bool)) {
-	left, right := &g.Sides[0], &g.Sides[1]
-	if left.Len() == 0 {
-		for r := range right.All {
-			visit(nil, r.Value, false, true)
-		}
+	outer := g.major
+	if g.Sides[outer].Len() == 0 {
+		outer = 1 - outer
 	}
-	for l := range left.All {
-		if right.Len() == 0 {
-			visit(l.Value, nil, true, false)
+	var values [2][]byte
+	majors := g.Sides[outer].Scan()
+	defer majors.Close()
+	for major, ok := majors.Next(); ok; major, ok = majors.Next() {
+		if values[outer] = major.Value; g.Sides[1-outer].Len() == 0 {
+			visit(values[0], values[1], outer == 0, outer == 1)
 		}
-		for r := range right.All {
-			visit(l.Value, r.Value, true, true)
+		for minor := range g.Sides[1-outer].All {
+			values[1-outer] = minor.Value
+			visit(values[0], values[1], true, true)
 		}
 	}
 }
@@ -67,6 +71,10 @@ func (g *Group) Product(visit func(left, right []byte, hasLeft, hasRight bool)) 
 type CoGroup struct {
 	// Needs tells which sides a key must be on to be emitted.
 	Needs [2]bool
+	// Major is the side that a slice of a partition is measured on. With SplitsKeys, a slice
+	// may have only some of that side's records of a key.
+	Major      int
+	SplitsKeys bool
 }
 
 // An input is a sorter with its next record.
@@ -79,12 +87,20 @@ type input struct {
 // Each implements [exec.Rows].
 func (c CoGroup) Each(t *exec.Task, n *plan.Node, part int, emit func(*Group)) {
 	var inputs [2]input
-	g := new(Group)
+	g, slice := &Group{major: c.Major}, t.TakeSlice()
+	var from, to position
+	if !slice.Whole() {
+		from, to = c.cut(t, n, part, slice)
+	}
 	for i, dep := range n.Deps {
 		in := &inputs[i]
 		in.Sorter = record.NewSorter(&t.Env, record.Order{By: record.Hashed})
 		defer in.Close()
-		exec.Each(t, dep, part, in.Add)
+		add := in.Add
+		if !slice.Whole() {
+			add = c.between(i, from, to, add)
+		}
+		exec.Each(t, dep, part, add)
 		in.Finish()
 		in.head, in.more = in.Next()
 		g.Sides[i].Env = &t.Env

@@ -59,8 +59,18 @@ type Node struct {
 	Partitioner Partitioner
 	// Maps is the number of tasks that write a shuffle.
 	Maps int
+	// Spans is set on the node that divides a stage's input between its tasks, which may
+	// then be done by measured sizes. With Splits, it can take slices of a partition.
+	Spans, Splits bool
+	// Broadcasts nodes read all of their second input.
+	Broadcasts bool
+	// Checkpoint shuffles are kept where they survive any worker.
+	Checkpoint bool
 
 	Traits
+
+	// Notes is the driver's own, and the one field that changes.
+	Notes any
 }
 
 // A Mapping relates a node's partitions to those of its inputs.
@@ -97,6 +107,8 @@ type Traits struct {
 	Fresh bool
 	// Thinnable chains treat each row of a source by itself, so they can run on a sample.
 	Thinnable bool
+	// Sliceable chains can compute a [Slice] of a partition.
+	Sliceable bool
 	// Uneven partitions are known to differ much in size.
 	Uneven bool
 	// Effects chains act on the world outside the engine, so no task of theirs gets a twin.

@@ -1,0 +1,24 @@
+package host
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+// LimitHeap makes the collector keep the Go heap of a process with the given budget within
+// what the engine leaves for it, unless GOMEMLIMIT is set. If the program itself holds more,
+// the limit follows, since collecting all the time would free nothing.
+func LimitHeap(budget int64) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		followHeap(budget/10*4 + 24<<20)
+	}
+}
+
+func followHeap(least int64) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetMemoryLimit(max(least, int64(live[0].Value.Uint64())/4*5+12<<20))
+	runtime.AddCleanup(new(*byte), followHeap, least) // runs after the next collection
+}

@@ -53,6 +53,9 @@ func localIP(peer string) net.IP {
 	return net.IPv4(127, 0, 0, 1)
 }
 
+// TokenFile is where a coordinator with the directory dir keeps the token that it made.
+func TokenFile(dir string) string { return filepath.Join(dir, "token") }
+
 // settleToken fills in the token, and publishes it if asked to.
 func (n *Node) settleToken(ctx context.Context, bound *net.TCPAddr) (err error) {
 	c := &n.config
@@ -61,7 +64,7 @@ func (n *Node) settleToken(ctx context.Context, bound *net.TCPAddr) (err error) 
 	case c.Join != "":
 		c.Token, err = n.awaitToken(ctx)
 	case c.Dir != "":
-		path := filepath.Join(c.Dir, "token")
+		path := TokenFile(c.Dir)
 		if c.Token, err = rpc.ReadToken(path); errors.Is(err, fs.ErrNotExist) {
 			c.Token = rpc.NewToken()
 			err = rpc.WriteSecret(path, c.Token)

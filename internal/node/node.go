@@ -156,7 +156,7 @@ func (n *Node) start(ctx context.Context) error {
 			return fmt.Errorf("joining the cluster: %w", err)
 		}
 	}
-	n.log.Info("node is ready", "address", n.self.Address, "id", n.self.ID, "coordinator", n.config.Join == "",
+	n.log.Info("node is ready", "id", n.self.ID, "coordinator", n.config.Join == "",
 		"slots", n.self.Slots, "memory", host.FormatSize(n.self.Memory))
 	return nil
 }
@@ -168,6 +168,7 @@ func (n *Node) serve(ctx context.Context, listener net.Listener) (err error) {
 		ID: newID(), Address: advertised(n.config, bound), Host: hostname,
 		Slots: n.config.Slots, Memory: n.config.Memory, OS: runtime.GOOS, Arch: runtime.GOARCH,
 	}
+	n.log = n.log.With("node", n.self.Address)
 	if n.config.Join == "" {
 		n.roster.register(n.self, nil)
 	}

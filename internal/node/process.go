@@ -82,7 +82,7 @@ func start(cmd *exec.Cmd, pipes *pipes, send func(rpc.Frame)) (*process, error) 
 	lifeline, _ := pipes.toChild()
 	defer closeAll(pipes.theirs)
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = childOut, childErr, append(cmd.ExtraFiles, lifeline)
-	cmd.SysProcAttr = ownGroup()
+	cmd.SysProcAttr = OwnGroup()
 	err := pipes.err
 	if err == nil {
 		cmd, err = startWhenIdle(cmd)

@@ -76,6 +76,8 @@ func (n *Node) serveAttach(stream *rpc.Stream, p rpc.Program) error {
 	if err != io.EOF {
 		stream.Abort(err)
 	}
+	// Nothing reads now, so nothing else would notice a driver that stops taking output.
+	defer time.AfterFunc(stream.Timeout(), func() { stream.Abort(nil) }).Stop()
 	cancel()
 	wg.Wait()
 	return nil

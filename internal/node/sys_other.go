@@ -10,7 +10,9 @@ import (
 
 var errUnsupported = errors.New("a node cannot run on " + runtime.GOOS)
 
-func ownGroup() *syscall.SysProcAttr      { return nil }
+// OwnGroup returns the attributes of a process that leads a new process group.
+func OwnGroup() *syscall.SysProcAttr { return nil }
+
 func signalGroup(int, syscall.Signal)     {}
 func reapGroup(int)                       {}
 func canEnter(string) bool                { return false }

@@ -9,7 +9,8 @@ import (
 
 var errUnsupported error
 
-func ownGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+// OwnGroup returns the attributes of a process that leads a new process group.
+func OwnGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 
 func signalGroup(leader int, sig syscall.Signal) { _ = syscall.Kill(-leader, sig) }
 

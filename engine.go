@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"sync/atomic"
 
 	"github.com/brasa-engine/brasa/internal/driver"
 	"github.com/brasa-engine/brasa/internal/exec"
@@ -16,7 +17,7 @@ import (
 // An Engine makes datasets and runs their actions. It is safe for concurrent use.
 type Engine struct {
 	driver *driver.Driver
-	bar    *progress.Bar
+	bar    *progress.Bar // nil if there is none
 }
 
 // An Error is a failure of the program's own code, or of one of its calls. Use
@@ -42,6 +43,7 @@ const minMemory = 1 << 20
 type settings struct {
 	driver.Config
 	slots    int
+	cluster  driver.Cluster
 	progress *os.File
 	// shares, if set, replaces the division of the budget. It is for tests.
 	shares func(*exec.Shares)
@@ -51,8 +53,11 @@ type settings struct {
 type Option func(*settings)
 
 // Memory sets the memory budget in bytes, at least 1 MiB. Data beyond it goes to disk. The
-// default is BRASA_MEMORY, or else half of the machine's or the container's memory.
-func Memory(bytes int64) Option { return func(s *settings) { s.Budget = bytes } }
+// default is BRASA_MEMORY, or else half of the machine's or the container's memory. On a cluster
+// it is for each process, and no more than a node allows.
+func Memory(bytes int64) Option {
+	return func(s *settings) { s.Budget, s.cluster.Memory = bytes, bytes }
+}
 
 // Slots sets how many tasks run at once. The default is [runtime.GOMAXPROCS]. A small
 // budget lowers it, to one for each 8 MiB but not below two.
@@ -86,7 +91,7 @@ func Open(ctx context.Context, options ...Option) (*Engine, error) {
 	}
 	switch {
 	case s.Budget < minMemory:
-		return nil, fmt.Errorf("a memory budget of %d bytes is too small: the least is 1MiB", s.Budget)
+		return nil, fmt.Errorf("a memory budget of %d bytes is too small: BRASA_MEMORY must be at least 1MiB", s.Budget)
 	case s.slots < 1:
 		return nil, fmt.Errorf("the number of slots is %d: the least is 1", s.slots)
 	case s.SplitBytes < 0:
@@ -96,27 +101,41 @@ func Open(ctx context.Context, options ...Option) (*Engine, error) {
 		s.shares(&s.Shares)
 	}
 	e := &Engine{}
+	var connected atomic.Bool
+	e.bar = progress.Start(s.progress, func() (progress.Status, bool) {
+		if !connected.Load() {
+			return progress.Status{}, false
+		}
+		return e.status()
+	})
 	s.JobEnded = func() { e.bar.Clear() }
-	if e.driver, err = driver.New(s.Config, nil); err != nil {
+	s.Notify = func(text string) {
+		e.bar.Clear()
+		fmt.Fprintf(os.Stderr, "%s: %s\n", programName(), text)
+	}
+	connect, err := s.connector(ctx)
+	if err == nil {
+		e.driver, err = driver.New(s.Config, connect)
+	}
+	if err != nil {
+		e.bar.Stop()
 		return nil, err
 	}
-	if s.progress != nil {
-		e.bar = progress.Start(s.progress, e.status)
-	}
+	connected.Store(true)
 	return e, nil
 }
 
 func environment() (s settings, err error) {
 	s.slots, s.BroadcastBytes = runtime.GOMAXPROCS(0), 64<<20
-	for _, name := range []string{"BRASA_WORKERS", "BRASA_CLUSTER"} {
-		if os.Getenv(name) != "" {
-			return s, fmt.Errorf("%s is set, but this version of Brasa runs in one process only", name)
-		}
+	if s.cluster, err = clusterEnvironment(); err != nil {
+		return s, err
 	}
 	if size := os.Getenv("BRASA_MEMORY"); size == "" {
 		s.Budget = host.Memory() / 2
 	} else if s.Budget, err = host.ParseSize(size); err != nil {
 		return s, fmt.Errorf("BRASA_MEMORY: %w", err)
+	} else {
+		s.cluster.Memory = s.Budget
 	}
 	return s, nil
 }
@@ -146,9 +165,5 @@ type Usage struct {
 	Written, Spilled int64
 }
 
-// Usage reports what the engine stores.
+// Usage reports what the engine stores in this process, which on a cluster is results alone.
 func (e *Engine) Usage() Usage { return Usage(e.driver.Executor.Store.Usage()) }
-
-// With returns build(env). It marks a function as made from plain data, which is how one
-// with a set-up of its own, such as a connection pool, is made once for each process.
-func With[E, F any](env E, build func(E) F) F { return build(env) }

@@ -66,7 +66,7 @@ func (f files) read(t *exec.Task, n *plan.Node, part int, read func(format.Piece
 	for _, piece := range pieces {
 		err := read(piece)
 		if t.At = (format.Place{}); err != nil {
-			t.FailIn(n, err)
+			t.FailIn(n, t.Unshared("the input", err))
 		}
 	}
 }

@@ -81,7 +81,7 @@ type lineWriter struct {
 
 func writePart(t *exec.Task, staging *output.Staging, part int, lines func(*lineWriter)) (receipt string) {
 	file, err := staging.Create(part, int(t.ID))
-	t.Check(err)
+	t.Check(t.Unshared("the output directory", err))
 	defer file.Discard()
 	page := t.Pool.Get(mem.PageSize)
 	defer t.Pool.Put(page)

@@ -66,9 +66,10 @@ type Driver struct {
 }
 
 type job struct {
-	ctx      context.Context
-	receiver receiver
-	done     chan error
+	ctx       context.Context
+	receiver  receiver
+	unmetered bool
+	done      chan error
 }
 
 // A receiver takes the results of a job's tasks.
@@ -86,7 +87,7 @@ type task struct {
 }
 
 // New returns a Driver. Its tasks run in this process, unless connect is set.
-func New(config Config, connect func(*Driver) (Workers, error)) (*Driver, error) {
+func New(config Config, connect func(*Driver) error) (*Driver, error) {
 	d := &Driver{
 		Config: config, Executor: exec.New(config.Shares, config.TempDir), started: time.Now(),
 		Scheduler: sched.New(), jobs: map[sched.JobID]*job{}, tasks: map[sched.TaskID]*task{},
@@ -97,12 +98,14 @@ func New(config Config, connect func(*Driver) (Workers, error)) (*Driver, error)
 		d.Step(sched.WorkerUp{Slots: config.Shares.Slots})
 		return d, nil
 	}
-	var err error
-	if d.workers, err = connect(d); err != nil {
+	if err := connect(d); err != nil {
 		return nil, err
 	}
 	return d, nil
 }
+
+// SetWorkers is called by New's connect, before the first Step.
+func (d *Driver) SetWorkers(w Workers) { d.workers = w }
 
 func (d *Driver) slots() int {
 	d.Mu.Lock()
@@ -186,7 +189,7 @@ func (d *Driver) launch(launch sched.Launch) {
 		ctx = context.WithoutCancel(j.ctx) // the scheduler says when a task is to stop
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	t := &task{launch: launch, cancel: cancel, Attempt: d.workers.Start(ctx, Launch{launch, span(launch)})}
+	t := &task{launch: launch, cancel: cancel, Attempt: d.workers.Start(ctx, Launch{launch, span(launch), j != nil && j.unmetered})}
 	d.tasks[launch.Task] = t
 	d.users++
 	go func() {
@@ -228,7 +231,7 @@ func (d *Driver) run(ctx context.Context, submit sched.Submit, r receiver) error
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	j := &job{ctx: ctx, receiver: r, done: make(chan error, 1)}
+	j := &job{ctx: ctx, receiver: r, unmetered: submit.Unmetered, done: make(chan error, 1)}
 	d.Mu.Lock()
 	if d.closed {
 		d.Mu.Unlock()

@@ -34,11 +34,25 @@ type Workers interface {
 	Forget(id plan.ID)
 }
 
+// Cluster holds the settings of Workers that are a cluster.
+type Cluster struct {
+	// Workers is the size of a private cluster, which shares Slots. If it is 0, Address is set.
+	Workers, Slots int
+	Address, Token string
+	// Memory, if set, is the budget of each executor.
+	Memory              int64
+	Checkpoints, Resume string
+	NoBackups           bool
+	NetworkOnly         bool
+}
+
 // A Launch is a task to start.
 type Launch struct {
 	sched.Launch
 	// Span, if set, is the task's share of the stage's input.
-	Span *plan.Span
+	Span *plan.Portion
+	// Unmetered tasks take no slot.
+	Unmetered bool
 }
 
 // An Attempt is a task that was started. It ends soon after its context.
@@ -74,7 +88,7 @@ type Notes struct {
 	Sizes    []int64
 	measured map[int]bool
 	// spans are the shares of a stage's tasks, fixed when the first is launched.
-	spans   []plan.Span
+	spans   []plan.Portion
 	divided bool
 	// Workers belongs to the Workers.
 	Workers any
@@ -101,9 +115,17 @@ func (notes *Notes) Measure(index int, sizes []int64) {
 	}
 }
 
+// Adopt records the sizes of a shuffle that an earlier run wrote.
+func (notes *Notes) Adopt(maps int, sizes []int64) {
+	notes.Measure(0, sizes)
+	for index := range maps {
+		notes.measured[index] = true
+	}
+}
+
 // span is a task's share of its stage's input, if that was measured. Tasks then get equal
 // bytes rather than equal numbers of partitions. The rows and their order stay the same.
-func span(launch sched.Launch) *plan.Span {
+func span(launch sched.Launch) *plan.Portion {
 	notes := NotesOf(launch.Node)
 	if !notes.divided {
 		notes.divided, notes.spans = true, divide(launch.Node)
@@ -114,7 +136,7 @@ func span(launch sched.Launch) *plan.Span {
 	return &notes.spans[launch.Index]
 }
 
-func divide(root *plan.Node) []plan.Span {
+func divide(root *plan.Node) []plan.Portion {
 	n := plan.Spanned(root)
 	if n == nil {
 		return nil

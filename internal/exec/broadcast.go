@@ -36,8 +36,9 @@ func (t *Task) Broadcast(n *plan.Node) *table.Probe {
 	index := b.index
 	x.mu.Unlock()
 	probe := index.Open(&t.Env)
-	for probe == nil { // another task may evict a new index before it is opened
-		index = table.BuildIndex(&t.Env, x.Store.NewGroup(spool.MemoryOnly), source)
+	// Another task may evict a new index before it is opened. The second is then one that moves to disk.
+	for group := x.Store.NewGroup(spool.MemoryOnly); probe == nil; group = x.Store.NewGroup(spool.DiskOnly) {
+		index = table.BuildIndex(&t.Env, group, source)
 		probe = index.Open(&t.Env)
 	}
 	x.mu.Lock()

@@ -21,8 +21,8 @@ type cache struct {
 
 // An Origin says how a task gets a cached partition that its process lacks.
 type Origin struct {
-	// Parent is the cache's input.
-	Parent *plan.Node
+	// Parent returns the cache's input.
+	Parent func() *plan.Node
 	// Copy, if set, visits the blocks of a copy elsewhere. If it fails, they are computed.
 	Copy func(visit func(block []byte) error) error
 	// Apart, if set, must run the computation, which then cannot overlap with the reader's.
@@ -153,7 +153,7 @@ func (t *Task) cached(n *plan.Node, part int, replay func(block []byte), compute
 
 	var origin Origin
 	if len(n.Deps) > 0 {
-		origin.Parent = n.Deps[0]
+		origin.Parent = func() *plan.Node { return n.Deps[0] }
 	} else {
 		origin = x.Origin(t, n, part)
 	}
@@ -168,9 +168,9 @@ func (t *Task) cached(n *plan.Node, part int, replay func(block []byte), compute
 			return f.append(block)
 		}))
 	case f.spool == nil:
-		compute(origin.Parent, nil, true)
+		compute(origin.Parent(), nil, true)
 	default:
-		compute(origin.Parent, &blockWriter{env: &t.Env, send: f.append}, true)
+		compute(origin.Parent(), &blockWriter{env: &t.Env, send: f.append}, true)
 	}
 	t.Check(t.Err)
 	if stored, err := f.commit(); err != nil {
@@ -199,7 +199,7 @@ func (t *Task) stage(origin Origin, compute func(*plan.Node, *blockWriter, bool)
 		return nil
 	}
 	sp = t.Spill.New()
-	origin.Apart(func() { compute(origin.Parent, &blockWriter{env: &t.Env, send: sp.Append}, false) })
+	origin.Apart(func() { compute(origin.Parent(), &blockWriter{env: &t.Env, send: sp.Append}, false) })
 	t.Check(sp.Seal())
 	return sp
 }

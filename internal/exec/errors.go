@@ -3,6 +3,7 @@ package exec
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"iter"
 	"reflect"
 	"runtime"
@@ -94,6 +95,15 @@ func panicError(value any, n *plan.Node, at format.Place) *Error {
 	}
 	e.Stack = stack.String()
 	return e
+}
+
+// Unshared explains an error that may mean that this machine does not have the driver's files.
+func (t *Task) Unshared(what string, err error) error {
+	unseen := errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, format.ErrChanged)
+	if !unseen || t.executor.Node == "" {
+		return err
+	}
+	return fmt.Errorf("node %s cannot see %s as the driver does, and all nodes must, at the same path: %w", t.executor.Node, what, err)
 }
 
 // Attempt calls f, and reports whether it failed or panicked. To describe that, as a failure

@@ -31,6 +31,8 @@ func Divide(budget int64, slots int) Shares {
 type Executor struct {
 	Store *spool.Store
 	Spill *spool.Group
+	// Node is the address of the process's node, if it has one.
+	Node string
 	// Shuffles may be replaced before the first task.
 	Shuffles Shuffles
 	// Origin is asked about cache nodes that came without their input.

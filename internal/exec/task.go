@@ -47,7 +47,7 @@ type Task struct {
 	executor *Executor
 	node     *plan.Node
 	index    int
-	span     *plan.Span
+	span     *plan.Portion
 	slice    plan.Slice
 	halt     *Halt // that is on its way to its Catch
 	send     func(block []byte) error
@@ -82,7 +82,7 @@ type Skip struct {
 }
 
 // NewTask readies task index of root's stage. span may be nil.
-func (x *Executor) NewTask(ctx context.Context, id sched.TaskID, root *plan.Node, index int, span *plan.Span) *Task {
+func (x *Executor) NewTask(ctx context.Context, id sched.TaskID, root *plan.Node, index int, span *plan.Portion) *Task {
 	t := &Task{ID: id, executor: x, node: root, index: index, span: span}
 	t.Context, t.cancel = context.WithCancel(ctx)
 	holders := root.Deps[0].Holders

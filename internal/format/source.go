@@ -28,8 +28,10 @@ var (
 	maxRecord  = 64 << 20
 )
 
+// ErrChanged is the error of reading a file whose size or time is not what [Plan] found.
+var ErrChanged = errors.New("the file changed after the job was planned")
+
 var (
-	errChanged = errors.New("the file changed after the job was planned")
 	errUTF16   = errors.New("the file is UTF-16: save it as UTF-8")
 	errCROnly  = errors.New("lines end in a carriage return alone (CR): save the file with LF or CRLF line ends")
 	errTooLong = errors.New("the record is longer than the limit of 64 MiB: is a line end or a closing quote missing?")
@@ -321,7 +323,7 @@ func (r *storedReader) Read(p []byte) (int, error) {
 	r.pos += int64(n)
 	r.feed(r.pos)
 	if errors.Is(err, io.EOF) {
-		err = errChanged
+		err = ErrChanged
 	}
 	return n, err
 }
@@ -337,7 +339,7 @@ func (r *storedReader) unchanged() error {
 	planned := r.piece.File
 	info, err := r.file.Stat()
 	if err == nil && (info.Size() != planned.Size || info.ModTime().UnixNano() != planned.ModTime) {
-		err = errChanged
+		err = ErrChanged
 	}
 	if err != nil {
 		return inputError(planned.Path, err)

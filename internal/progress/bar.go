@@ -44,7 +44,7 @@ type Bar struct {
 // show one. poll reports false when nothing runs. It is called from the bar's
 // goroutine with no lock held, so it may take a lock that Clear's caller holds.
 func Start(w *os.File, poll func() (Status, bool)) *Bar {
-	if os.Getenv("TERM") == "dumb" || !prepare(w) {
+	if w == nil || os.Getenv("TERM") == "dumb" || !prepare(w) {
 		return nil
 	}
 	return start(w, func() int { return columns(w) }, poll)

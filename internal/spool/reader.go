@@ -7,8 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-
-	"github.com/brasa-engine/brasa/internal/mem"
 )
 
 // ErrDamaged means that a spool's file no longer holds what was written to it.
@@ -58,7 +56,9 @@ func (r *Reader) Block(i int) ([]byte, error) {
 		return b.data, nil
 	}
 	if cap(r.buf) < b.size {
-		r.buf = mem.Cast[byte](make([]uint64, b.size/7+1))
+		pool := r.spool.group.store.pool
+		pool.Put(r.buf)
+		r.buf = pool.Get(b.size + b.size/8)
 	}
 	data := r.buf[:b.size]
 	var err error
@@ -87,6 +87,7 @@ func (r *Reader) Close() {
 		_ = r.file.Close() // read-only
 	}
 	s := r.spool.group.store
+	s.pool.Put(r.buf)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r.spool.readers--

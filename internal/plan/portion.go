@@ -1,8 +1,8 @@
 package plan
 
-// A Span is one task's share of the partitions of a stage's input: those from From.Part to
+// A Portion is one task's share of the partitions of a stage's input: those from From.Part to
 // To.Part, with the first starting and the last ending at the given bytes.
-type Span struct{ From, To Cut }
+type Portion struct{ From, To Cut }
 
 // A Cut is a place in a dataset: At bytes into a partition that has Of.
 type Cut struct {
@@ -17,16 +17,16 @@ type Slice struct{ From, To, Of int64 }
 // Whole reports whether s is all of its partition.
 func (s Slice) Whole() bool { return s.From == 0 && s.To == s.Of }
 
-// Parts is the partitions [first, end) that the span touches.
-func (s Span) Parts() (first, end int) {
+// Parts is the partitions [first, end) that the portion touches.
+func (s Portion) Parts() (first, end int) {
 	if s.From == s.To || s.To.At == 0 {
 		return s.From.Part, s.To.Part
 	}
 	return s.From.Part, s.To.Part + 1
 }
 
-// Slice is what the span has of one of its partitions.
-func (s Span) Slice(part int) (slice Slice) {
+// Slice is what the portion has of one of its partitions.
+func (s Portion) Slice(part int) (slice Slice) {
 	if part == s.From.Part && s.From.At > 0 {
 		slice = Slice{s.From.At, s.From.Of, s.From.Of}
 	}
@@ -41,7 +41,7 @@ const minSplit = 256 << 10
 
 // Divide shares partitions of the given sizes between tasks, in order and about evenly: small
 // ones go together, and, if split is set, one that is larger than a share is cut.
-func Divide(sizes []int64, tasks int, split bool) []Span {
+func Divide(sizes []int64, tasks int, split bool) []Portion {
 	var total int64
 	for _, size := range sizes {
 		total += size
@@ -49,7 +49,7 @@ func Divide(sizes []int64, tasks int, split bool) []Span {
 	// A partition costs something even if it is empty.
 	overhead := total/int64(len(sizes))/16 + 1
 	total += overhead * int64(len(sizes))
-	spans := make([]Span, tasks)
+	spans := make([]Portion, tasks)
 	part, before := 0, int64(0)
 	for i := 1; i < tasks; i++ {
 		want := int64(float64(total) * float64(i) / float64(tasks))

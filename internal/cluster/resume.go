@@ -1,0 +1,199 @@
+package cluster
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/gofrs/flock"
+
+	"github.com/brasa-engine/brasa/internal/driver"
+	"github.com/brasa-engine/brasa/internal/exec"
+	"github.com/brasa-engine/brasa/internal/plan"
+	"github.com/brasa-engine/brasa/internal/sched"
+	"github.com/brasa-engine/brasa/internal/wire"
+)
+
+// A run is the saved stages of a named run. Each has a manifest, named by a fingerprint of the
+// binary, the stage's snapshot and the fingerprints of its inputs. Snapshots hold the sizes and
+// times of input files. So a manifest is only ever read by the binary that wrote it.
+type run struct {
+	name, dir string
+	lock      *flock.Flock
+	binary    []byte // its hash
+	slots     int
+	reused    int
+	counted   map[plan.ID]map[int]wire.Tally
+}
+
+// A manifest describes a whole shuffle in the run's directory.
+type manifest struct {
+	Outputs map[int]output
+	Sizes   []int64
+	// Tallies is what the nodes of the stage, and of the caches that it read, had counted.
+	Tallies []wire.Tally
+}
+
+func openRun(root, name string) (*run, error) {
+	if ok, _ := regexp.MatchString(`^\w[\w.-]{0,99}$`, name); !ok {
+		return nil, fmt.Errorf("BRASA_RESUME: %q cannot name a run: use up to 100 letters, digits, dots and hyphens", name)
+	}
+	var err error
+	if root == "" {
+		root, err = os.UserCacheDir()
+		root = filepath.Join(root, "brasa")
+	}
+	r := &run{name: name, counted: map[plan.ID]map[int]wire.Tally{}}
+	if err == nil {
+		r.dir, err = filepath.Abs(filepath.Join(root, "brasa-run-"+name))
+	}
+	if err == nil {
+		err = os.MkdirAll(r.dir, 0o700)
+	}
+	if err == nil {
+		r.binary, err = hashBinary()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("run %s: %w", name, err)
+	}
+	r.lock = flock.New(filepath.Join(r.dir, "lock"))
+	if locked, err := r.lock.TryLock(); !locked {
+		return nil, errors.Join(fmt.Errorf("run %s is in use by another program", name), err)
+	}
+	text, _ := os.ReadFile(filepath.Join(r.dir, "slots")) // absent at first
+	r.slots, _ = strconv.Atoi(string(text))
+	return r, nil
+}
+
+func hashBinary() ([]byte, error) {
+	path, err := binaryPath()
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	_, err = io.Copy(hash, file)
+	return hash.Sum(nil), err
+}
+
+// planningSlots holds a run to the slots that it began with, since the number of a stage's tasks
+// follows them and is part of its fingerprint.
+func (s *storage) planningSlots(now int) int {
+	if s.run == nil {
+		return now
+	}
+	if s.run.slots <= 0 {
+		s.run.slots = max(now, 1)
+		_ = os.WriteFile(filepath.Join(s.dir, "slots"), strconv.AppendInt(nil, int64(s.run.slots), 10), 0o600) // at worst, less is reused
+	}
+	return s.run.slots
+}
+
+func (r *run) manifestPath(st *state) string { return filepath.Join(r.dir, st.fingerprint+".json") }
+
+// resume takes a node's fingerprint, and adopts the shuffle if an earlier run finished it.
+func (c *cluster) resume(n *plan.Node) {
+	if c.storage == nil || c.storage.run == nil || n.Kind == plan.Narrow {
+		return
+	}
+	r, st := c.storage.run, stateOf(n)
+	hash := sha256.New()
+	fmt.Fprintln(hash, r.binary, st.latest.code)
+	for _, input := range st.latest.inputs {
+		fmt.Fprintln(hash, stateOf(input).fingerprint)
+	}
+	fingerprint := fmt.Sprintf("%x", hash.Sum(nil))
+	if len(st.first) > 0 {
+		if fingerprint != st.fingerprint {
+			st.fingerprint = rand.Text() // its parts have different values, which no later run will repeat
+		}
+		return
+	}
+	st.fingerprint = fingerprint
+
+	var m manifest
+	data, err := os.ReadFile(r.manifestPath(st))
+	if n.Kind != plan.Shuffle || err != nil || json.Unmarshal(data, &m) != nil || len(m.Outputs) != n.Maps || len(m.Sizes) != n.Parts {
+		return
+	}
+	st.outputs, st.decided, st.save = m.Outputs, true, true
+	for index := range n.Maps {
+		st.first[index] = st.latest
+	}
+	driver.NotesOf(n).Adopt(n.Maps, m.Sizes)
+	nodes := counting(n)
+	c.driver.Counters.Add(exec.Report{Tallies: tallies(m.Tallies, func(id plan.ID) *plan.Node { return nodes[id] })})
+	r.reused++
+	c.storage.count(m.Tallies)
+	c.driver.Step(sched.Adopt{Node: n})
+}
+
+// count keeps whole tallies for the manifests.
+func (s *storage) count(tallies []wire.Tally) {
+	if s == nil || s.run == nil {
+		return
+	}
+	for _, tally := range tallies {
+		if id := tally.Part.Node; tally.Whole {
+			if s.run.counted[id] == nil {
+				s.run.counted[id] = map[int]wire.Tally{}
+			}
+			s.run.counted[id][tally.Part.Index] = tally
+		}
+	}
+}
+
+// counting is the nodes that a shuffle's tasks may run: its own and those behind caches.
+func counting(n *plan.Node) map[plan.ID]*plan.Node {
+	nodes := map[plan.ID]*plan.Node{}
+	plan.Stage(n, func(*plan.Node) bool { return false }, func(n *plan.Node) { nodes[n.ID] = n })
+	return nodes
+}
+
+// record writes the manifest of a whole shuffle. A run that cannot does that stage again.
+func (c *cluster) record(n *plan.Node) {
+	if c.storage == nil || c.storage.run == nil || n.Kind != plan.Shuffle {
+		return
+	}
+	st := stateOf(n)
+	m := manifest{Outputs: st.outputs, Sizes: driver.NotesOf(n).Sizes}
+	for id := range counting(n) {
+		m.Tallies = slices.AppendSeq(m.Tallies, maps.Values(c.storage.run.counted[id]))
+	}
+	path := c.storage.run.manifestPath(st)
+	data, err := json.Marshal(m)
+	if err == nil {
+		err = os.WriteFile(path+".new", data, 0o600)
+	}
+	if err == nil {
+		err = os.Rename(path+".new", path)
+	}
+	if err != nil {
+		c.driver.Notify(fmt.Sprintf("run %s: a finished stage was not saved: %v", c.storage.run.name, err))
+	}
+}
+
+func (r *run) close(done bool, notify func(string)) error {
+	defer r.lock.Close()
+	if r.reused > 0 {
+		notify(fmt.Sprintf("run %s: reused %s", r.name, plan.Count(r.reused, "finished stage")))
+	}
+	if done {
+		return os.RemoveAll(r.dir)
+	}
+	notify(fmt.Sprintf("run %s: its finished stages are kept in %s", r.name, r.dir))
+	return nil
+}

@@ -1,0 +1,199 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"time"
+
+	"github.com/brasa-engine/brasa/internal/rpc"
+	"github.com/brasa-engine/brasa/internal/sched"
+	"github.com/brasa-engine/brasa/internal/wire"
+)
+
+// A worker is one session with one node. A node that comes back is a new worker.
+type worker struct {
+	cluster *cluster
+	id      sched.WorkerID
+	member  rpc.Member
+	program string
+	session *rpc.Session
+
+	slots       int // 0 once it drains
+	attempts    map[sched.TaskID]*attempt
+	exports     map[int64]func(path string)
+	lastRequest int64
+}
+
+func (c *cluster) attach(m rpc.Member) (*worker, error) {
+	if m.OS != runtime.GOOS || m.Arch != runtime.GOARCH {
+		return nil, fmt.Errorf("%w: node %s runs %s/%s, and this binary is for %s/%s; brasa run --cluster builds for the node",
+			rpc.ErrRefused, m.Address, m.OS, m.Arch, runtime.GOOS, runtime.GOARCH)
+	}
+	w := &worker{cluster: c, member: m, slots: m.Slots, attempts: map[sched.TaskID]*attempt{}, exports: map[int64]func(string){}}
+	program := c.program
+	c.driver.Mu.Lock()
+	c.lastWorker++
+	w.id = c.lastWorker
+	c.driver.Mu.Unlock()
+	program.ID = fmt.Sprintf("%s-%d", program.ID, w.id)
+	w.program = program.ID
+
+	var err error
+	if w.session, err = c.client.Attach(c.ctx, m, program); err != nil {
+		return nil, err
+	}
+	c.driver.Mu.Lock()
+	defer c.driver.Mu.Unlock()
+	w.setUp()
+	c.workers[w.id] = w
+	c.addSlots(w.slots)
+	c.driver.Step(sched.WorkerUp{Worker: w.id, Slots: m.Slots, Host: m.Host, Address: m.Address})
+	return w, nil
+}
+
+func (w *worker) setUp() {
+	config := w.cluster.config
+	w.tell(0, wire.Order{Setup: &wire.Setup{Memory: config.Memory, NetworkOnly: config.NetworkOnly}})
+}
+
+// send ignores a failure, which serve is about to see too.
+func (w *worker) send(frame rpc.Frame) { _ = w.session.Send(frame) }
+
+func (w *worker) tell(task sched.TaskID, order wire.Order) {
+	w.send(rpc.Frame{Kind: rpc.Message, Task: int64(task), Data: wire.Encode(order)})
+}
+
+func (w *worker) place(path string) wire.Place {
+	return wire.Place{Address: w.member.Address, Host: w.member.Host, Program: w.program, Path: path}
+}
+
+// serve handles the node's frames until the session ends, and returns why it did.
+func (w *worker) serve() error {
+	c := w.cluster
+	ctx, leave := context.WithCancel(c.ctx)
+	c.wg.Go(func() {
+		<-ctx.Done()
+		w.session.Close()
+	})
+	defer leave()
+	for {
+		frame, err := w.session.Recv()
+		if err == nil {
+			err = w.handle(ctx, frame, leave)
+		}
+		if err != nil {
+			w.lose(err, ctx.Err() != nil)
+			return err
+		}
+	}
+}
+
+func (w *worker) handle(ctx context.Context, frame rpc.Frame, leave func()) error {
+	switch frame.Kind {
+	case rpc.Stdout:
+		_, _ = os.Stdout.Write(frame.Data) // a task's own print would not fail the job either
+	case rpc.Stderr:
+		_, _ = os.Stderr.Write(frame.Data)
+	case rpc.Exited:
+		w.crashed(fmt.Errorf("the executor on node %s died: %s", w.member.Address, frame.Data))
+	case rpc.Draining:
+		w.cluster.wg.Go(func() { w.drain(ctx, leave) })
+	case rpc.End:
+		result, err := wire.Decode[wire.Result](frame.Data)
+		if err == nil {
+			w.post(frame.Task, delivery{result: &result})
+		}
+		return err
+	default:
+		note, err := wire.Decode[wire.Note](frame.Data)
+		if err == nil {
+			w.noted(frame.Task, note)
+		}
+		return err
+	}
+	return nil
+}
+
+func (w *worker) noted(task int64, note wire.Note) {
+	if note.Block != nil {
+		w.post(task, delivery{block: note.Block})
+		return
+	}
+	w.cluster.driver.Mu.Lock()
+	defer w.cluster.driver.Mu.Unlock()
+	switch a := w.attempts[sched.TaskID(task)]; {
+	case note.Ask != nil:
+		w.answer(a, *note.Ask)
+	case note.Exported != nil:
+		if exported := w.exports[note.Exported.Request]; exported != nil {
+			delete(w.exports, note.Exported.Request)
+			exported(note.Exported.Part.Path)
+		}
+	case a != nil:
+		a.fraction = note.Fraction
+	}
+}
+
+func (w *worker) post(task int64, d delivery) {
+	w.cluster.driver.Mu.Lock()
+	defer w.cluster.driver.Mu.Unlock()
+	if a := w.attempts[sched.TaskID(task)]; a != nil {
+		a.post(d)
+	}
+}
+
+// void ends all that waits for the executor.
+func (w *worker) void(err error) {
+	for _, a := range w.attempts {
+		a.post(delivery{void: err})
+	}
+	for _, exported := range w.exports {
+		exported("")
+	}
+	clear(w.attempts)
+	clear(w.exports)
+}
+
+func (w *worker) crashed(err error) {
+	w.cluster.driver.Mu.Lock()
+	defer w.cluster.driver.Mu.Unlock()
+	w.void(err)
+	w.send(rpc.Frame{Kind: rpc.Resume})
+	w.setUp()
+	w.cluster.driver.Step(sched.ExecutorLost{Worker: w.id, Err: err})
+}
+
+func (w *worker) lose(err error, meant bool) {
+	c := w.cluster
+	c.driver.Mu.Lock()
+	defer c.driver.Mu.Unlock()
+	if !meant && w.slots > 0 && !errors.Is(err, rpc.ErrClosed) {
+		c.driver.Notify(fmt.Sprintf("lost node %s; what it held is computed again if needed: %v", w.member.Address, err))
+	}
+	w.void(err)
+	delete(c.workers, w.id)
+	c.addSlots(-w.slots)
+	c.epoch++
+	c.driver.Step(sched.WorkerLost{Worker: w.id})
+}
+
+// drain gives the node no more tasks, and leaves it once no running stage needs it.
+func (w *worker) drain(ctx context.Context, leave func()) {
+	d := w.cluster.driver
+	d.Mu.Lock()
+	if w.cluster.workers[w.id] == w {
+		w.cluster.addSlots(-w.slots)
+		w.slots = 0
+		d.Step(sched.WorkerDraining{Worker: w.id})
+	}
+	d.Mu.Unlock()
+	for needed := true; needed && rpc.Sleep(ctx, 20*time.Millisecond) == nil; {
+		d.Mu.Lock()
+		needed = d.Scheduler.Needed(w.id)
+		d.Mu.Unlock()
+	}
+	leave()
+}

@@ -1,5 +1,5 @@
-// Command brasa creates, builds and runs Brasa programs. Its manual is
-// docs/cli.md.
+// Command brasa creates, builds and runs Brasa programs, and runs clusters. Its
+// manual is docs/cli.md.
 package main
 
 import (
@@ -15,11 +15,12 @@ import (
 func main() {
 	root := &cobra.Command{
 		Use:           "brasa",
-		Short:         "Create, build and run Brasa programs",
+		Short:         "Create, build and run Brasa programs and clusters",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(initCommand(), runCommand(), buildCommand())
+	root.AddCommand(initCommand(), runCommand(), buildCommand(),
+		nodeCommand(), upCommand(), statusCommand(), logsCommand(), stopCommand())
 	// Cobra calls this only once it has accepted the command line.
 	accepted := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { accepted = true }
@@ -42,7 +43,7 @@ func main() {
 // usage replaces the message of a failed check with the command's synopsis.
 func usage(check cobra.PositionalArgs) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
-		if check(cmd, args) != nil || cmd.ValidateRequiredFlags() != nil || args[0] == "" {
+		if check(cmd, args) != nil || cmd.ValidateRequiredFlags() != nil || len(args) > 0 && args[0] == "" {
 			return errors.New("usage: " + cmd.UseLine())
 		}
 		return nil

@@ -1,36 +1,100 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"os"
+	"runtime"
+	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/brasa-engine/brasa/internal/host"
 	"github.com/brasa-engine/brasa/internal/project"
+	"github.com/brasa-engine/brasa/internal/rpc"
 )
 
 func runCommand() *cobra.Command {
+	var remote, detach bool
 	cmd := &cobra.Command{
-		Use:   "run [--memory SIZE] PKG [ARG...]",
+		Use:   "run [--workers N | --cluster ADDR] [--memory SIZE] PKG [ARG...]",
 		Short: "Build and run a program",
 		Long: `Run builds the main package PKG and runs it. Everything after PKG, flags too,
 goes to the program, as do standard input and signals. The exit status is the
-program's.`,
-		Example:               "  brasa run --memory 256MiB ./examples/wordcount books counts",
-		Args:                  usage(cobra.MinimumNArgs(1)),
+program's. With --remote or --detach, or if the cluster has another OS or
+architecture, the program runs on the node at ADDR, without standard input.`,
+		Example: `  brasa run --memory 256MiB ./examples/wordcount books counts
+  brasa run --workers 2 ./examples/wordcount books counts
+  brasa run --cluster ` + defaultAddress + ` --detach ./examples/wordcount books counts`,
+		Args: cobra.MatchAll(usage(cobra.MinimumNArgs(1)), func(cmd *cobra.Command, _ []string) error {
+			return chooseMode(cmd, remote || detach)
+		}),
 		DisableFlagsInUseLine: true,
-		RunE: func(_ *cobra.Command, args []string) error {
-			return project.Run(args[0], args[1:])
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return run(cmd.Context(), args[0], args[1:], remote || detach, detach)
 		},
 	}
-	cmd.Flags().SetInterspersed(false)
-	cmd.Flags().Func("memory", "limit the engine's memory to `SIZE`, such as 256MiB (sets BRASA_MEMORY)", setMemory)
+	flags := cmd.Flags()
+	flags.SetInterspersed(false)
+	setting := func(flag, variable, help string, check func(string) error) {
+		flags.Func(flag, help+" (sets "+variable+")", func(value string) error {
+			if err := check(value); err != nil {
+				return err
+			}
+			return os.Setenv(variable, value)
+		})
+	}
+	setting("memory", "BRASA_MEMORY", "limit each process's memory to `SIZE`, such as 256MiB", setSize(new(int64)))
+	setting("workers", "BRASA_WORKERS", "run on a private local cluster of `N` nodes", setCount(new(int)))
+	setting("cluster", "BRASA_CLUSTER", "run on the cluster of the node at `ADDR`", rpc.CheckAddress)
+	setting("resume", "BRASA_RESUME", "save finished stages under the name `ID`, and reuse those of an earlier run of that name", notEmpty)
+	setting("checkpoints", "BRASA_CHECKPOINTS", "keep checkpoints in `DIR`, which all nodes share", notEmpty)
+	flags.BoolVar(&remote, "remote", false, "run the program's main function on a node too")
+	flags.BoolVar(&detach, "detach", false, "like --remote, but print an ID for logs and stop, and leave it running")
 	return cmd
 }
 
-func setMemory(size string) error {
-	if _, err := host.ParseSize(size); err != nil {
+func notEmpty(value string) error {
+	if value == "" {
+		return errors.New("it is empty")
+	}
+	return nil
+}
+
+// chooseMode lets a flag that says where to run override the environment.
+func chooseMode(cmd *cobra.Command, remote bool) error {
+	workers, cluster := cmd.Flags().Changed("workers"), cmd.Flags().Changed("cluster")
+	switch {
+	case workers && cluster:
+		return errors.New("give --workers or --cluster, not both")
+	case remote && (workers || os.Getenv("BRASA_CLUSTER") == ""):
+		return errors.New("--remote and --detach need --cluster")
+	case workers:
+		return os.Unsetenv("BRASA_CLUSTER")
+	case cluster || remote:
+		return os.Unsetenv("BRASA_WORKERS")
+	}
+	return nil
+}
+
+func run(ctx context.Context, pkg string, args []string, remote, detach bool) error {
+	address := os.Getenv("BRASA_CLUSTER")
+	if address == "" || os.Getenv("BRASA_WORKERS") != "" {
+		return project.Run(pkg, args)
+	}
+	c, err := connect(address)
+	if err != nil {
 		return err
 	}
-	return os.Setenv("BRASA_MEMORY", size)
+	defer c.Close()
+	members, err := c.Members(ctx, address)
+	if err != nil {
+		return err
+	}
+	if remote || !slices.ContainsFunc(members, isNative) {
+		return c.runRemote(ctx, pkg, args, detach)
+	}
+	c.Close()
+	return project.Run(pkg, args)
 }
+
+func isNative(m rpc.Member) bool { return m.OS == runtime.GOOS && m.Arch == runtime.GOARCH }

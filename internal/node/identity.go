@@ -90,18 +90,16 @@ func (n *Node) publish(bound *net.TCPAddr) {
 	addresses := []string{n.self.Address, bound.String()}
 	if bound.IP.IsUnspecified() {
 		port := strconv.Itoa(bound.Port)
-		addresses = []string{n.self.Address, net.JoinHostPort(n.self.Host, port), "localhost:" + port}
+		addresses = []string{n.self.Address, net.JoinHostPort(n.self.Host, port), "127.0.0.1:" + port}
 	}
+	slices.Sort(addresses)
 	for _, address := range slices.Compact(addresses) {
-		path, err := rpc.TokenPath(address)
-		if err == nil {
-			err = rpc.WriteSecret(path, n.config.Token)
-		}
+		withdraw, err := rpc.PublishToken(address, n.config.Token)
 		if err != nil {
 			n.log.Warn("clients on this machine will need "+rpc.TokenVariable, "error", err)
 			return
 		}
-		n.published = append(n.published, path)
+		n.published = append(n.published, withdraw)
 	}
 }
 

@@ -100,7 +100,7 @@ type Node struct {
 
 	scratch   *scratch.Dir
 	dir       string
-	published []string // token files
+	published []func() // each withdraws a token file
 	server    *rpc.Server
 	client    *rpc.Client
 
@@ -248,6 +248,10 @@ func (n *Node) Drain(ctx context.Context) error {
 func (n *Node) Close() error { return n.close() }
 
 func (n *Node) shutDown() error {
+	// Once the port is free, these files may be a successor's.
+	for _, withdraw := range n.published {
+		withdraw()
+	}
 	n.cancel(errLeaving)
 	if n.server != nil {
 		n.server.Close()
@@ -255,9 +259,6 @@ func (n *Node) shutDown() error {
 	n.wg.Wait()
 	if n.client != nil {
 		n.client.Close()
-	}
-	for _, path := range n.published {
-		_ = os.Remove(path)
 	}
 	return n.scratch.Close()
 }

@@ -200,7 +200,10 @@ func TestMalformedFrames(t *testing.T) {
 }
 
 func TestFindToken(t *testing.T) {
-	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "AppData"} {
+	if runtime.GOOS == "windows" {
+		t.Skip("no node publishes a token here")
+	}
+	for _, name := range []string{"HOME", "XDG_CONFIG_HOME"} {
 		t.Setenv(name, t.TempDir())
 	}
 	t.Setenv(TokenVariable, "")
@@ -217,16 +220,22 @@ func TestFindToken(t *testing.T) {
 		}
 	}
 	expect("set BRASA_TOKEN")
-	path, err := TokenPath(address)
-	must(t, errors.Join(err, WriteSecret(path, "published")))
+	killed, _ := tokenPath("localhost:8")
+	must(t, errors.Join(WriteSecret(killed, "stale"), os.Chtimes(killed, time.Time{}, time.Unix(1, 0))))
+	withdraw, err := PublishToken(address, "published")
+	must(t, err)
+	defer withdraw()
+	if _, err := os.Stat(killed); err == nil {
+		t.Error("an old file of a killed node was kept")
+	}
+	must(t, WriteSecret(killed, "stale"))
+	path, _ := tokenPath(address)
 	expect("published")
 	if got := LatestAddress(); got != address {
 		t.Errorf("the latest address is %q", got)
 	}
-	if runtime.GOOS != "windows" {
-		must(t, os.Chmod(path, 0o644))
-		expect("chmod 600")
-	}
+	must(t, os.Chmod(path, 0o644))
+	expect("chmod 600")
 	t.Setenv(TokenFileVariable, path)
 	expect("published")
 	t.Setenv(TokenVariable, "given\n")

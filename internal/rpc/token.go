@@ -12,6 +12,8 @@ import (
 	"runtime"
 	"strings"
 	"time"
+
+	"github.com/gofrs/flock"
 )
 
 // The environment variables that give the token, or the path of a file with it.
@@ -53,7 +55,7 @@ func FindToken(address string) (string, error) {
 	if err := CheckAddress(address); err != nil {
 		return "", err
 	}
-	if path, err := TokenPath(address); err == nil {
+	if path, err := tokenPath(address); err == nil {
 		if token, err := ReadToken(path); !errors.Is(err, fs.ErrNotExist) {
 			return token, err
 		}
@@ -97,8 +99,8 @@ func WriteSecret(path, text string) error {
 	return err
 }
 
-// TokenPath returns the file in which [FindToken] looks for the token of address.
-func TokenPath(address string) (string, error) {
+// tokenPath returns the file in which [FindToken] looks for the token of address.
+func tokenPath(address string) (string, error) {
 	dir, err := tokenDir()
 	if host, port, _ := net.SplitHostPort(address); host == "localhost" || host == "" {
 		address = net.JoinHostPort("127.0.0.1", port)
@@ -112,7 +114,27 @@ func tokenDir() (string, error) {
 	return filepath.Join(dir, "brasa", "tokens"), err
 }
 
-// LatestAddress returns the address for which a token was last published, or "".
+// PublishToken lets [FindToken] find token for address, until withdraw. The file
+// is locked meanwhile, which tells it from one that a killed node has left.
+func PublishToken(address, token string) (withdraw func(), _ error) {
+	LatestAddress() // for its sweep
+	path, err := tokenPath(address)
+	if err == nil {
+		err = WriteSecret(path, token)
+	}
+	if err != nil {
+		return nil, err
+	}
+	lock := flock.New(path, flock.SetFlag(os.O_RDWR))
+	_ = lock.Lock()
+	return func() {
+		_ = os.Remove(path)
+		_ = lock.Close()
+	}, nil
+}
+
+// LatestAddress returns the address of the last of this user's running nodes to
+// publish its token, or "". It removes the old files of nodes that were killed.
 func LatestAddress() (address string) {
 	dir, err := tokenDir()
 	if err != nil {
@@ -123,9 +145,18 @@ func LatestAddress() (address string) {
 	for _, entry := range entries {
 		name, _ := url.QueryUnescape(entry.Name())
 		name = strings.ReplaceAll(name, "~", ":")
-		if info, err := entry.Info(); err == nil && CheckAddress(name) == nil && info.ModTime().After(latest) {
-			address, latest = name, info.ModTime()
+		info, err := entry.Info()
+		if err != nil || CheckAddress(name) != nil {
+			continue
 		}
+		lock := flock.New(filepath.Join(dir, entry.Name()), flock.SetFlag(os.O_RDONLY))
+		switch free, _ := lock.TryRLock(); {
+		case !free && info.ModTime().After(latest):
+			address, latest = name, info.ModTime()
+		case free && time.Since(info.ModTime()) > time.Minute: // a new one is about to be locked
+			_ = os.Remove(lock.Path())
+		}
+		_ = lock.Close()
 	}
 	return address
 }

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/brasa-engine/brasa/internal/host"
+	"github.com/brasa-engine/brasa/internal/rpc"
+)
+
+// These setters refuse a bad value while the command line is parsed. None
+// accepts a zero, which therefore means that the flag was not given.
+
+func setAddress(address *string) func(string) error {
+	return func(s string) error {
+		*address = s
+		return rpc.CheckAddress(s)
+	}
+}
+
+func setCount(n *int) func(string) error {
+	return func(s string) (err error) {
+		if *n, err = strconv.Atoi(s); err != nil || *n < 1 {
+			return errors.New("want a whole number of at least 1")
+		}
+		return nil
+	}
+}
+
+func setSize(size *int64) func(string) error {
+	return func(s string) (err error) {
+		if *size, err = host.ParseSize(s); err == nil && *size == 0 {
+			return errors.New("want a size above zero")
+		}
+		return err
+	}
+}
+
+func setDuration(d *time.Duration) func(string) error {
+	return func(s string) (err error) {
+		if *d, err = time.ParseDuration(s); err != nil || *d < 100*time.Millisecond {
+			return errors.New("want a duration of at least 100ms, such as 5s")
+		}
+		return nil
+	}
+}
+
+func clusterFlag(cmd *cobra.Command, address *string) {
+	cmd.Flags().Func("cluster", "ask the node at `ADDR` (default BRASA_CLUSTER, or this user's latest node)", setAddress(address))
+}

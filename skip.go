@@ -40,9 +40,7 @@ func (op skipOp[T, U]) Each(t *exec.Task, n *plan.Node, part int, emit func(U)) 
 }
 
 func (t *Task) try(skipped *Counter, f func() error) (ok bool) {
-	// Finding a row's line reads its file again, so only the first partitions describe several.
-	describe := len(t.skipped) == 0 || t.part == 0 && len(t.skipped) < driver.MaxSkipped
-	failed, cause := t.task.Attempt(t.node, f, describe)
+	failed, cause := t.task.Attempt(t.node, f, len(t.skipped) < driver.MaxSkipped)
 	if failed {
 		if skipped.Add(t, 1); cause != nil {
 			t.skipped = append(t.skipped, exec.Skip{Counter: skipped.name, Err: cause})

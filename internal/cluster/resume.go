@@ -111,7 +111,7 @@ func (c *cluster) resume(n *plan.Node) {
 	}
 	r, st := c.storage.run, stateOf(n)
 	hash := sha256.New()
-	fmt.Fprintln(hash, r.binary, st.latest.code)
+	fmt.Fprintf(hash, "%x %x\n", r.binary, st.latest.code)
 	for _, input := range st.latest.inputs {
 		fmt.Fprintln(hash, stateOf(input).fingerprint)
 	}

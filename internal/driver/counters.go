@@ -87,10 +87,15 @@ func (c *Counters) keepSkipped(skips []exec.Skip) {
 // Skipped returns the first failures of each counter of skipped rows.
 func (c *Counters) Skipped() map[string][]*exec.Error {
 	c.mu.Lock()
-	defer c.mu.Unlock()
 	skipped := map[string][]*exec.Error{}
 	for name, errs := range c.skipped {
 		skipped[name] = slices.Clone(errs)
+	}
+	c.mu.Unlock()
+	for _, errs := range skipped {
+		for _, err := range errs {
+			exec.Locate(err)
+		}
 	}
 	return skipped
 }

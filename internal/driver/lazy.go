@@ -156,6 +156,7 @@ func (l *Lazy) Failed(ctx context.Context, err error) error {
 	if err != nil && ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx))) {
 		return context.Cause(ctx)
 	}
+	exec.Locate(err)
 	return l.blame(err)
 }
 

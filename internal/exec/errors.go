@@ -28,7 +28,25 @@ type Error struct {
 	// Stack has the user's frames of a panic, innermost first.
 	Stack string
 	Err   error
+
+	at format.Place // until it is located
 }
+
+// Locate fills in the input line of the Error in err, if there is one. That reads the file up
+// to the record, so the driver does it, and only for errors that it reports.
+func Locate(err error) {
+	locating.Lock() // jobs that shared a stage share its error
+	defer locating.Unlock()
+	if e, ok := errors.AsType[*Error](err); ok && e.at.File != nil {
+		e.Input, e.InputLine = e.at.Locate()
+		e.at = format.Place{}
+	}
+}
+
+var locating sync.Mutex
+
+// PlaceOf is the place that [Locate] will look up.
+func PlaceOf(e *Error) *format.Place { return &e.at }
 
 func (e *Error) Error() string {
 	text := e.Err.Error()
@@ -58,11 +76,7 @@ func CallError(err error, op string, site plan.Site) error {
 }
 
 func userError(err error, op string, site plan.Site, at format.Place) *Error {
-	e := &Error{Op: op, File: site.File, Line: site.Line, Err: err}
-	if at.File != nil {
-		e.Input, e.InputLine = at.Locate()
-	}
-	return e
+	return &Error{Op: op, File: site.File, Line: site.Line, Err: err, at: at}
 }
 
 // panicError must be called from the deferred function that recovered value.
@@ -106,8 +120,8 @@ func (t *Task) Unshared(what string, err error) error {
 	return fmt.Errorf("node %s cannot see %s as the driver does, and all nodes must, at the same path: %w", t.executor.Node, what, err)
 }
 
-// Attempt calls f, and reports whether it failed or panicked. To describe that, as a failure
-// of n at the current record, takes a read of the input up to there.
+// Attempt calls f, and reports whether it failed or panicked. On request it describes that, as
+// a failure of n at the current record.
 func (t *Task) Attempt(n *plan.Node, f func() error, describe bool) (failed bool, cause *Error) {
 	defer func() {
 		if value := recover(); value != nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/brasa-engine/brasa/internal/exec"
+	"github.com/brasa-engine/brasa/internal/format"
 	"github.com/brasa-engine/brasa/internal/ship"
 )
 
@@ -23,9 +24,11 @@ type Error struct {
 
 // User is the fields of an [exec.Error].
 type User struct {
-	Op, File, Input, Stack string
-	Line                   int
-	InputLine              int64
+	Op, File, Stack string
+	Line            int
+	Input           string // "" if the record is not known
+	Size, ModTime   int64
+	Offset          int64
 }
 
 type boxed struct{ Err error }
@@ -37,7 +40,11 @@ func Pack(err error) *Error {
 	}
 	packed := &Error{}
 	if e, ok := err.(*exec.Error); ok { //nolint:errorlint // one that is wrapped travels within its wrapper
-		packed.User, err = &User{e.Op, e.File, e.Input, e.Stack, e.Line, e.InputLine}, e.Err
+		u := &User{Op: e.Op, File: e.File, Stack: e.Stack, Line: e.Line}
+		if at := exec.PlaceOf(e); at.File != nil {
+			u.Input, u.Size, u.ModTime, u.Offset = at.File.Path, at.File.Size, at.File.ModTime, at.Offset
+		}
+		packed.User, err = u, e.Err
 	}
 	packed.Text, packed.Chain = err.Error(), chain(err)
 	if blob, _, refused := ship.Encode(boxed{err}); refused == nil && len(blob.Parts) == 0 {
@@ -74,10 +81,15 @@ func (e *Error) Unpack() error {
 			cause.value = box.Err
 		}
 	}
-	if u := e.User; u != nil {
-		return &exec.Error{Op: u.Op, File: u.File, Line: u.Line, Input: u.Input, InputLine: u.InputLine, Stack: u.Stack, Err: cause}
+	u := e.User
+	if u == nil {
+		return cause
 	}
-	return cause
+	err := &exec.Error{Op: u.Op, File: u.File, Line: u.Line, Stack: u.Stack, Err: cause}
+	if u.Input != "" {
+		*exec.PlaceOf(err) = format.Place{File: &format.File{Path: u.Input, Size: u.Size, ModTime: u.ModTime}, Offset: u.Offset}
+	}
+	return err
 }
 
 type remoteError struct {

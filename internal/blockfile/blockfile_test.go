@@ -128,7 +128,7 @@ func TestStreamCutShortIsNotTheEnd(t *testing.T) {
 		for err = nil; err == nil; {
 			_, err = d.Next(r, path)
 		}
-		if (err == io.EOF) != (n == len(stream)) {
+		if errors.Is(err, io.EOF) != (n == len(stream)) {
 			t.Fatalf("%d of %d bytes: %v", n, len(stream), err)
 		}
 	}
@@ -141,7 +141,7 @@ func TestMisuse(t *testing.T) {
 			t.Errorf("range %v: %v", r, err)
 		}
 	}
-	if err := Read(path, 0, 2, func([]byte) error { return io.EOF }); err != io.EOF {
+	if err := Read(path, 0, 2, func([]byte) error { return io.EOF }); !errors.Is(err, io.EOF) {
 		t.Errorf("the visitor's error became %v", err)
 	}
 	w, err := Create(path, 1)

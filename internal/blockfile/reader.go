@@ -29,7 +29,7 @@ func Read(path string, first, end int, visit func(block []byte) error) error {
 	defer d.Release()
 	for {
 		block, err := d.Next(section, path)
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		if err == nil {
@@ -144,7 +144,7 @@ func (d *Decoder) read(r io.Reader, n int) ([]byte, error) {
 		d.buf = make([]byte, n)
 	}
 	_, err := io.ReadFull(r, d.buf[:n])
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF // only the end mark ends a file
 	}
 	if err != nil {

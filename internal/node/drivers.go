@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -179,7 +180,7 @@ func (n *Node) serveLogs(s *rpc.Stream, id string) error {
 	log := rpc.NewLink(&growing{s.Context(), file, d}, nil)
 	for {
 		f, err := log.Recv()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return s.Send(rpc.Frame{Kind: rpc.Exited, Task: int64(d.status)})
 		}
 		if err == nil {
@@ -201,7 +202,7 @@ type growing struct {
 func (g *growing) Read(p []byte) (int, error) {
 	for {
 		complete := g.driver.exited()
-		if n, err := g.file.Read(p); err != io.EOF || complete {
+		if n, err := g.file.Read(p); !errors.Is(err, io.EOF) || complete {
 			return n, err
 		}
 		if err := rpc.Sleep(g.ctx, 50*time.Millisecond); err != nil {

@@ -37,7 +37,7 @@ func fetch(t testing.TB, c *rpc.Client, address string, first int, files ...stri
 // skim reads one file to its end.
 func skim(f *rpc.Fetch) (blocks int, _ error) {
 	for ; ; blocks++ {
-		if _, err := f.Next(); err == io.EOF {
+		if _, err := f.Next(); errors.Is(err, io.EOF) {
 			return blocks, nil
 		} else if err != nil {
 			return blocks, err
@@ -59,7 +59,7 @@ func TestFetch(t *testing.T) {
 				t.Fatalf("block %d: %d bytes, %v", i, len(block), err)
 			}
 		}
-		if _, err := f.Next(); err != io.EOF {
+		if _, err := f.Next(); !errors.Is(err, io.EOF) {
 			t.Fatal(err)
 		}
 	}

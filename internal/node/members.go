@@ -210,10 +210,10 @@ func (n *Node) join(ctx context.Context) error {
 func (n *Node) retry(ctx context.Context, try func() error) error {
 	for first := true; ; first = false {
 		err := try()
-		if !errors.Is(err, rpc.ErrUnreachable) || ctx.Err() != nil {
+		if !errors.Is(err, rpc.ErrUnreachable) {
 			return err
 		}
-		if first {
+		if first && ctx.Err() == nil {
 			n.log.Info("waiting for the coordinator", "reason", err)
 		}
 		if err := rpc.Sleep(ctx, rpc.RetryInterval); err != nil {

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -73,7 +74,7 @@ func (n *Node) serveAttach(stream *rpc.Stream, p rpc.Program) error {
 	}
 	n.log.Info("program left", "program", p.ID, "reason", reason(err))
 	// A driver that closes waits for the end of the call, which comes after the clean-up.
-	if err != io.EOF {
+	if !errors.Is(err, io.EOF) {
 		stream.Abort(err)
 	}
 	// Nothing reads now, so nothing else would notice a driver that stops taking output.

@@ -57,7 +57,7 @@ func toStatus(err error) error {
 
 func fromStatus(err error) error {
 	s, ok := status.FromError(err)
-	if !ok || err == io.EOF {
+	if !ok || errors.Is(err, io.EOF) {
 		return err
 	}
 	e := &remoteError{text: s.Message()}

@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"github.com/brasa-engine/brasa/internal/blockfile"
@@ -38,7 +39,7 @@ func (f *Fetch) Next() (block []byte, err error) {
 		return nil, io.EOF
 	}
 	block, err = f.decoder.Next(f.stream, f.files[0])
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		f.files = f.files[1:]
 	} else {
 		f.err = err

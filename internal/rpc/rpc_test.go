@@ -193,7 +193,7 @@ func TestMalformedFrames(t *testing.T) {
 		bad = append(bad, huge)
 	}
 	for _, data := range bad {
-		if _, err := readFrame(bytes.NewReader(data)); err == nil || err == io.EOF {
+		if _, err := readFrame(bytes.NewReader(data)); err == nil || errors.Is(err, io.EOF) {
 			t.Errorf("%x: %v", data, err)
 		}
 	}

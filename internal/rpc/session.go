@@ -69,7 +69,7 @@ func (s *Session) receive(address string) {
 			}
 		}
 	}
-	if s.err == io.EOF {
+	if errors.Is(s.err, io.EOF) {
 		s.err = fmt.Errorf("node %s: %w: it ended the session", address, ErrUnreachable)
 	}
 	s.out.Close()

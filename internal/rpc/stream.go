@@ -3,6 +3,7 @@ package rpc
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -178,7 +179,7 @@ func (s *Stream) Read(p []byte) (int, error) {
 		s.waits.Add(1)
 		err := s.raw.RecvMsg(&s.in)
 		s.waits.Add(1)
-		if s.inErr = err; err != nil && err != io.EOF {
+		if s.inErr = err; err != nil && !errors.Is(err, io.EOF) {
 			s.inErr = s.explain(err)
 		}
 	}
@@ -230,7 +231,7 @@ func (s *Stream) ReadFrom(r io.Reader) (total int64, err error) {
 		}
 		s.mu.Unlock()
 	}
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return total, err

@@ -13,7 +13,7 @@ from pathlib import Path
 import report
 import workloads
 from peers import PEERS, Peers
-from programs import FIRST_DAY, Programs, example
+from programs import VARIANTS, Programs, example
 from timing import CORES, ROOT, Failure, Timer
 
 TINY_FACTOR = 10  # runs of a few milliseconds are noisy, and cheap to repeat
@@ -29,6 +29,7 @@ def parse_arguments():
     add("-w", "--workloads", nargs="+", choices=names, default=names, metavar="NAME", help=", ".join(names))
     add("-p", "--peers", nargs="*", choices=PEERS, default=list(PEERS), metavar="NAME",
         help=", ".join(PEERS) + "; with no names, Brasa runs alone")
+    add("-b", "--brasa", nargs="+", choices=VARIANTS, default=list(VARIANTS), metavar="NAME", help=", ".join(VARIANTS))
     add("--seeds", nargs="+", type=int, default=[1], metavar="SEED", help="default 1")
     add("--scale", type=float, default=1.0, help="size of the data; default 1")
     add("--runs", type=int, default=3, help="counted runs of Brasa and of each peer; default 3")
@@ -135,11 +136,9 @@ class Benchmark:
 
     def workload(self, workload, seed, data):
         args = self.args
-        engines = ["brasa"]
-        if workload in FIRST_DAY:
-            engines.append("brasa-firstday")
-        if workload in workloads.WRITERS and seed == args.seeds[0] and not args.no_synced:
-            engines.append("brasa-synced")
+        engines = [name for name, variant in VARIANTS.items() if name in args.brasa and workload in variant.workloads]
+        if "brasa-synced" in engines and (seed != args.seeds[0] or args.no_synced):
+            engines.remove("brasa-synced")
         engines += [peer for peer in PEERS if peer in args.peers and workload in PEERS[peer]]
 
         results = []

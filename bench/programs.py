@@ -2,11 +2,29 @@
 import os
 import shutil
 import time
+from typing import NamedTuple
 
 import workloads
-from timing import ROOT, Failure, summary
+from peers import PEERS
+from timing import CORES, ROOT, Failure, summary
 
-FIRST_DAY = ("wordcount", "sort", "groupby")
+
+class Variant(NamedTuple):
+    """One way to run Brasa."""
+    workloads: list
+    label: str = ""
+    parent: str = "examples"
+    env: dict = {}
+
+
+EXECUTORS = {"BRASA_WORKERS": str(CORES)}
+VARIANTS = {
+    "brasa": Variant(list(workloads.INPUTS)),
+    "brasa-firstday": Variant(["wordcount", "sort", "groupby"], ", first day", parent="bench/firstday"),
+    "brasa-synced": Variant(list(workloads.WRITERS)),
+    "brasa-2x": Variant(PEERS["spark-rdd-2x"], env=EXECUTORS | {"BRASA_LOCAL_READS": "1"}),
+    "brasa-2x-net": Variant(PEERS["spark-rdd-2x"], ", no local reads", env=EXECUTORS | {"BRASA_LOCAL_READS": "0"}),
+}
 
 
 def example(workload):
@@ -27,10 +45,10 @@ class Programs:
         return self.binaries[package]
 
     def measure(self, engine, workload, data, runs):
-        """Time whole processes of "brasa", "brasa-firstday" or "brasa-synced"."""
-        parent = "bench/firstday" if engine == "brasa-firstday" else "examples"
+        """Time whole processes of one of the VARIANTS."""
+        variant = VARIANTS[engine]
         out = self.timer.disk / "out" if engine == "brasa-synced" else self.timer.out
-        command = [self.binary(f"{parent}/{example(workload)}")]
+        command = [self.binary(f"{variant.parent}/{example(workload)}")]
         if workload == "grep":
             command.append(workloads.PATTERN)
         command += [data / name for name in workloads.INPUTS[workload]]
@@ -38,7 +56,10 @@ class Programs:
             command.append(out)
         if engine == "brasa-synced":
             os.sync()  # or the program's own sync may wait for writes that are not its own
-        return summary([self.timer.job(workload, command, out) for _ in range(runs)])
+        result = summary([self.timer.job(workload, command, out, env=variant.env) for _ in range(runs)])
+        if "BRASA_WORKERS" in variant.env:
+            del result["peak_rss_mb"]  # it is that of the largest process, and not of all
+        return result
 
     def rebuild(self, name, runs):
         """Time `brasa build` after a one-line edit, in a copy of the checkout."""

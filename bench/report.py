@@ -1,5 +1,6 @@
 """Prints results as Markdown tables. A ratio is the peer's time over Brasa's: above 1, Brasa is faster."""
 from peers import PEERS
+from programs import VARIANTS
 
 
 def passed(result):
@@ -49,15 +50,19 @@ def comparison(results):
         return [find((own["workload"], name)) for name in names]
 
     def figures(r):
-        return [seconds(r), seconds(r, "median_seconds"), megabytes(r), r["check"]]
+        return [r["workload"] + VARIANTS[r["engine"]].label, seconds(r), seconds(r, "median_seconds"), megabytes(r), r["check"]]
 
     header = ["workload", "best s", "median s", "peak RSS MB", "answer"]
     table("Brasa's whole process against the peers' warm time",
           header + (peers + ["faster of DuckDB, Polars", "fastest peer"] if peers else []),
-          [[r["workload"] + (", first day" if r["engine"] == "brasa-firstday" else ""), *figures(r),
+          [[*figures(r),
             *(ratio(r, peer) for peer in same_workload(r, peers)),
             *(against_fastest(r, same_workload(r, names)) for names in (["duckdb", "polars"], peers) if peers)]
            for r in of("brasa", "brasa-firstday")])
+
+    table("Two executors: Brasa's whole process, with the cluster's start-up, against Spark's warm time",
+          header + ["spark-rdd-2x"],
+          [[*figures(r), ratio(r, find((r["workload"], "spark-rdd-2x")))] for r in of("brasa-2x", "brasa-2x-net")])
 
     own, duckdb = find(("tiny", "brasa")), find(("tiny", "duckdb"))
     if own and (gain := ratio(own, duckdb, "cold_seconds")):
@@ -65,7 +70,7 @@ def comparison(results):
               [["tiny", seconds(own), seconds(duckdb, "cold_seconds"), gain]])
 
     table("Brasa with output synced to disk", header + ["file system"],
-          [[r["workload"], *figures(r), r.get("file_system", "")] for r in of("brasa-synced")])
+          [[*figures(r), r.get("file_system", "")] for r in of("brasa-synced")])
 
     table("The peers", ["workload, peer", "warm s", "cold s", "peak RSS MB", "load s", "s per iteration", "answer"],
           [[f"{r['workload']}, {r['engine']}", seconds(r), seconds(r, "cold_seconds"), megabytes(r),

@@ -1,213 +1,204 @@
 package sched
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/brasa-engine/brasa/internal/plan"
 )
 
 // A stage is the tasks that write one shuffle, or that compute a job's root. It is active
-// while it is unfinished and wanted. Only an active stage has inputs.
+// while it is unfinished and wanted. Only an active stage has inputs or running tasks.
 type stage struct {
 	node      *plan.Node
 	job       *job  // of a root
 	parts     []int // of a root: each unit's partition
 	unmetered bool
 
+	// A unit is done, running or pending. A pending one is in fresh, retries or placement.
 	units     []unit
-	todo      []int // units that are neither done nor running
-	running   map[TaskID]*task
-	remaining int
-	madeBy    map[*worker][]int
+	remaining int // not done
+	pending   int
+	fresh     []int
+	retries   []int // those that shun some workers
+	placement
+	running line[task] // those that were not killed
+	pace
 
-	active, queued bool
-	starter        *job // that activated it, for progress
-	inputs         []*stage
-	readers        []*stage // that have it as an input
-	waiting        int      // inputs that are not whole
-	filling        []plan.ID
+	starter  *job // that activated it, for progress
+	inputs   []*edge
+	readers  line[edge]
+	waiting  int  // inputs that are not whole
+	demanded bool // all of those are active
+	filling  []*plan.Node
+
+	owners    map[*worker]bool // that have or had some of its output
+	published bool             // it has been whole, so its output may have been read
+	repeat    bool             // it was dropped, and is computed again for a repair
+	cached    bool             // a cache may have been filled from it
+
+	inActive, inTouched, inUnmetered, inRetrying, inReady, inPatient, inLagging link[stage]
+
+	turn  TaskID // the last launch before it joined the ready line
+	alarm alarm
+}
+
+// An edge says that an active stage reads a shuffle.
+type edge struct {
+	reader, input *stage
+	link          link[edge]
 }
 
 // A unit is the work of one task, over all its attempts.
 type unit struct {
-	owner    *worker // nil unless done
-	doneAt   TaskID  // the last task launched before it was last done; 0 if it never was
-	digest   uint32
-	failures int
-	lost     map[Output]bool // the inputs that it found lost since it was last done
-}
-
-// firstLoss notes a lost input. A task finds its losses one at a time, so only an input
-// that is lost again counts as a failure.
-func (u *unit) firstLoss(input Output) bool {
-	if u.lost == nil {
-		u.lost = map[Output]bool{}
-	}
-	again := u.lost[input]
-	u.lost[input] = true
-	return !again
+	attempt *task   // that is running, perhaps beside a twin
+	owner   *worker // that last made its output; nil if that is durable
+	trouble *trouble
+	doneAt  TaskID // the last task launched before it was last done
+	digest  uint32
+	serial  uint32 // see ticket
+	done    bool
+	made    bool // it has been done before
+	cold    bool // it must compute a lost cached partition again
 }
 
 func newStage(node *plan.Node, units int) *stage {
-	st := &stage{node: node, units: make([]unit, units), remaining: units,
-		running: map[TaskID]*task{}, madeBy: map[*worker][]int{}}
+	st := &stage{node: node, units: make([]unit, units), fresh: make([]int, units), remaining: units, pending: units}
 	for i := range units {
-		st.todo = append(st.todo, i)
+		st.fresh[i] = i
 	}
 	return st
 }
 
-func (st *stage) runnable() bool { return st.active && st.waiting == 0 && len(st.todo) > 0 }
+func (st *stage) active() bool   { return st.inActive.line != nil }
+func (st *stage) runnable() bool { return st.active() && st.waiting == 0 }
 
-// jobs lists the jobs that wait for st.
-func (st *stage) jobs() (jobs []*job) {
-	seen := map[*stage]bool{st: true}
-	for queue := []*stage{st}; len(queue) > 0; {
-		next := shift(&queue)
-		if next.job != nil {
-			jobs = append(jobs, next.job)
-		}
-		for _, reader := range next.readers {
-			if !seen[reader] {
-				seen[reader] = true
-				queue = append(queue, reader)
-			}
-		}
+// index is a unit's Launch.Index.
+func (st *stage) index(unit int) int {
+	if st.job != nil {
+		return st.parts[unit]
 	}
-	return jobs
+	return unit
+}
+
+// touch asks for a review of st before the next launch.
+func (s *Scheduler) touch(st *stage) { s.touched.keep(&st.inTouched, st, true) }
+
+func (s *Scheduler) touchAll() {
+	for st := range s.active.all() {
+		s.touch(st)
+	}
 }
 
 func (s *Scheduler) activate(st *stage, starter *job) {
-	st.active, st.starter, st.filling = true, starter, nil
-	starter.stages++
-	plan.Stage(st.node, s.Stored, func(n *plan.Node) {
-		if n.Kind == plan.Shuffle && n != st.node {
-			s.link(st, n)
-		} else if n.Kind == plan.Cache && !s.Stored(n) {
-			st.filling = append(st.filling, n.ID)
+	s.active.push(&st.inActive, st)
+	st.starter = starter
+	slices.Sort(st.fresh)
+	var span plan.Range
+	for _, units := range [][]int{st.fresh, st.retries} {
+		for _, unit := range units {
+			span = span.Hull(plan.Range{First: st.index(unit), End: st.index(unit) + 1})
 		}
-	})
-	s.offer(st)
+	}
+	var shuffles []*plan.Node
+	shuffles, st.filling = plan.Inputs(st.node, span, s.Stored, s.lacks)
+	for _, shuffle := range shuffles {
+		s.link(st, shuffle)
+	}
+	s.touch(st)
+}
+
+// shuffle finds or makes the stage that writes a shuffle.
+func (s *Scheduler) shuffle(n *plan.Node) *stage {
+	if s.shuffles[n.ID] == nil {
+		s.shuffles[n.ID] = newStage(n, n.Maps)
+	}
+	return s.shuffles[n.ID]
 }
 
 // link makes a shuffle an input of st.
 func (s *Scheduler) link(st *stage, shuffle *plan.Node) {
-	input := s.shuffles[shuffle.ID]
-	if input == nil {
-		input = newStage(shuffle, shuffle.Maps)
-		s.shuffles[shuffle.ID] = input
+	if s.shuffles[shuffle.ID] == nil {
+		s.shuffle(shuffle).repeat = st.published || st.repeat || s.versions[shuffle.ID] != 0
 	}
-	st.inputs, input.readers = append(st.inputs, input), append(input.readers, st)
-	if input.remaining > 0 {
-		if st.waiting++; !input.active {
-			s.activate(input, st.starter)
+	e := &edge{reader: st, input: s.shuffles[shuffle.ID]}
+	st.inputs = append(st.inputs, e)
+	e.input.readers.push(&e.link, e)
+	e.input.cached = e.input.cached || len(st.filling) > 0
+	if e.input.remaining > 0 {
+		s.block(st)
+	}
+}
+
+// block notes that an input of st is not whole.
+func (s *Scheduler) block(st *stage) {
+	st.waiting++
+	st.demanded = false
+	s.touch(st)
+}
+
+// demand activates the inputs that st waits for. That is put off while st has no pending
+// unit, because its running tasks may have read all that they need.
+func (s *Scheduler) demand(st *stage) {
+	st.demanded = true
+	for _, e := range st.inputs {
+		if e.input.remaining > 0 && !e.input.active() {
+			s.activate(e.input, st.starter)
 		}
 	}
 }
 
-// deactivate stops a stage, and the inputs that only it wanted.
+// deactivate stops a stage, and the inputs that only it wanted. Its unfinished units will
+// start afresh, with all their tries, if it is wanted again.
 func (s *Scheduler) deactivate(st *stage) {
-	for _, t := range inOrder(st.running) {
-		t.killed = true
-		st.todo = append(st.todo, t.unit)
-		s.do(Kill{t.id})
-	}
-	clear(st.running)
-	inputs := st.inputs
-	st.active, st.starter, st.inputs, st.waiting = false, nil, nil, 0
-	for _, input := range inputs {
-		input.readers = slices.DeleteFunc(input.readers, func(r *stage) bool { return r == st })
-		if len(input.readers) == 0 && input.active {
-			s.deactivate(input)
+	st.inActive.leave()
+	for t := range st.running.all() {
+		if s.kill(t); st.units[t.unit].attempt == nil {
+			s.requeue(st, t.unit)
 		}
-		s.dropIfUnwanted(input)
+	}
+	st.unplace()
+	st.fresh, st.retries = append(st.fresh, st.retries...), nil
+	for _, unit := range st.fresh {
+		st.units[unit].trouble = nil
+	}
+	inputs := st.inputs
+	st.starter, st.inputs, st.filling, st.waiting = nil, nil, nil, 0
+	s.touch(st)
+	for _, e := range inputs {
+		if e.link.leave(); e.input.readers.len == 0 && e.input.active() {
+			s.deactivate(e.input)
+		}
+		s.dropIfUnwanted(e.input)
 	}
 }
 
-func (s *Scheduler) dropIfUnwanted(st *stage) {
-	if len(st.readers) == 0 && !s.held[st.node.ID] {
-		delete(s.shuffles, st.node.ID)
-		s.do(Drop{st.node.ID})
-	}
-}
-
+// requeue makes a unit pending.
 func (s *Scheduler) requeue(st *stage, unit int) {
-	st.todo = append(st.todo, unit)
-	s.offer(st)
+	st.pending++
+	if len(st.units[unit].faults()) > 0 {
+		st.retries = append(st.retries, unit)
+	} else {
+		st.fresh = append(st.fresh, unit)
+	}
+	s.touch(st)
 }
 
-func (s *Scheduler) succeeded(t *task, digest uint32) {
-	st, u := t.stage, &t.stage.units[t.unit]
-	changed := u.doneAt != 0 && u.digest != digest
-	*u = unit{owner: t.worker, doneAt: s.lastTask, digest: digest}
-	st.madeBy[t.worker] = append(st.madeBy[t.worker], t.unit)
-	if st.remaining--; st.remaining == 0 {
-		s.complete(st)
-	}
-	if changed {
-		s.invalidate(st)
-	}
-}
-
+// complete ends an active stage whose last unit is done.
 func (s *Scheduler) complete(st *stage) {
 	st.starter.finished++
 	s.deactivate(st)
 	if st.job != nil {
 		s.jobDone(st.job)
-		return
+	} else {
+		s.publish(st)
 	}
+}
+
+func (s *Scheduler) publish(st *stage) {
+	st.published = true
 	s.do(Stored{st.node.ID})
-	for _, reader := range st.readers {
-		reader.waiting--
-		s.offer(reader)
+	for e := range st.readers.all() {
+		e.reader.waiting--
+		s.touch(e.reader)
 	}
-}
-
-// invalidate handles a shuffle whose recomputed output differs from what was lost. Its
-// readers may have seen some of each, so their jobs fail and their work so far is void.
-func (s *Scheduler) invalidate(st *stage) {
-	readers := slices.Clone(st.readers)
-	s.endJobs(st.jobs(), fmt.Errorf("%s at %s: %w", st.node.Name, st.node.Site, ErrChanged))
-	for _, reader := range readers {
-		for _, id := range reader.filling {
-			delete(s.caches, id)
-			s.do(Drop{id})
-		}
-		if s.shuffles[reader.node.ID] == reader {
-			delete(s.shuffles, reader.node.ID)
-			s.do(Drop{reader.node.ID})
-		}
-	}
-	// Its other outputs may come from another version of its input.
-	delete(s.shuffles, st.node.ID)
-	s.do(Drop{st.node.ID})
-}
-
-// missing handles a task that could not read an output. It reports whether the output
-// was really lost, rather than not yet made or already known to be lost.
-func (s *Scheduler) missing(t *task, output Output) (lost bool) {
-	if !slices.Contains(t.stage.inputs, s.shuffles[output.Node.ID]) {
-		s.link(t.stage, output.Node) // a cache that hid the shuffle has lost a partition
-	}
-	input := s.shuffles[output.Node.ID]
-	if u := input.units[output.Index]; u.owner == nil || u.doneAt >= t.id {
-		return false
-	}
-	s.lose(input, output.Index)
-	return true
-}
-
-// lose marks a finished map task as to be done again.
-func (s *Scheduler) lose(st *stage, unit int) {
-	st.units[unit].owner = nil
-	st.remaining++
-	s.requeue(st, unit)
-	if st.remaining > 1 || len(st.readers) == 0 {
-		return
-	}
-	for _, reader := range st.readers {
-		reader.waiting++
-	}
-	s.activate(st, st.readers[0].starter)
 }

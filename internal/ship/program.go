@@ -1,0 +1,183 @@
+package ship
+
+import (
+	"cmp"
+	"encoding/json"
+	"reflect"
+	"slices"
+	"sort"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+)
+
+// A Node is what the lifter found out about a function, method value, package variable or
+// type. Nodes of one key, from different packages, add up their Uses.
+type Node struct {
+	Key  string
+	Name string `json:",omitempty"`
+	Site string `json:",omitempty"` // file:line
+	// Uses are the keys that the code refers to, or that the type is made of. For a variable
+	// they are those of the code that initialises it.
+	Uses []string `json:",omitempty"`
+
+	// Static says that a function can travel without a record, and is then found by its Site.
+	Static   bool      `json:",omitempty"`
+	Captures []Capture `json:",omitempty"`
+	// Write is the function's first write to a variable of the driver's.
+	Write *Refusal `json:",omitempty"`
+	// Refusal is the first other thing that it does which no executor can.
+	Refusal *Refusal `json:",omitempty"`
+
+	// Methods has the key of each of a type's methods, by name.
+	Methods map[string]string `json:",omitempty"`
+	// Hooks are the keys of those that code outside the program may call, such as String.
+	Hooks []string `json:",omitempty"`
+}
+
+// A Capture is a variable that a function literal captures.
+type Capture struct {
+	Name, Site, Declared string
+	// Fields, unless nil, are the indexes of the struct's only fields that the literal uses.
+	Fields []int `json:",omitempty"`
+}
+
+// Keys are a prefix and a name. Functions, variables and types are named by their package's
+// path at run time, a dot, and their own name.
+const (
+	FuncPrefix = "f "
+	VarPrefix  = "v "
+	TypePrefix = "t "
+	CallPrefix = "c " // a method of this name is called through an interface or type parameter
+	EnvPrefix  = "e " // this environment variable is read
+
+	// ArgsKey, FlagArgsKey and ZoneKey are os.Args, flag.Args() and the local time zone.
+	ArgsKey, FlagArgsKey, ZoneKey = "a os.Args", "a flag.Args", "a time.Local"
+)
+
+func (n *Node) origin() origin    { return origin{name: n.Name, site: n.Site} }
+func (c *Capture) origin() origin { return origin{c.Name, c.Site, c.Declared} }
+
+// A variable is a package variable that may differ between processes.
+type variable struct {
+	key     string
+	p       unsafe.Pointer
+	typ     reflect.Type
+	atStart unsafe.Pointer // a shallow copy, if it is small
+	large   atomic.Bool    // its fingerprint is slow to take
+}
+
+// registry is written only while packages are initialised.
+var registry struct {
+	packages  []string
+	variables []*variable // by address
+	byKey     map[string]*variable
+	started   atomic.Bool
+}
+
+// Register adds the nodes of a package, as a JSON array.
+func Register(description string) { registry.packages = append(registry.packages, description) }
+
+// Variable adds a package variable that may differ between processes.
+func Variable(key string, pointer any) {
+	p := reflect.ValueOf(pointer)
+	if registry.byKey == nil {
+		registry.byKey = map[string]*variable{}
+	}
+	if registry.byKey[key] == nil && p.Type().Elem().Size() > 0 {
+		v := &variable{key: key, p: p.UnsafePointer(), typ: p.Type().Elem()}
+		registry.byKey[key], registry.variables = v, append(registry.variables, v)
+	}
+}
+
+// Entry, if it is set while packages are initialised, is called between that and main.
+var Entry func()
+
+// Start notes the state of the program at start-up, and calls Entry. Only the first call counts.
+func Start() {
+	if registry.started.Swap(true) {
+		return
+	}
+	const small = 1 << 10
+	slices.SortFunc(registry.variables, func(a, b *variable) int { return cmp.Compare(uintptr(a.p), uintptr(b.p)) })
+	for _, v := range registry.variables {
+		if v.typ.Size() <= small {
+			atStart := reflect.New(v.typ)
+			atStart.Elem().Set(reflect.NewAt(v.typ, v.p).Elem())
+			v.atStart = atStart.UnsafePointer()
+		}
+	}
+	startSentinels()
+	if Entry != nil {
+		Entry()
+	}
+}
+
+// Lifted reports whether the binary was built with lifting. It is false before main.
+func Lifted() bool { return registry.started.Load() }
+
+// variableAt returns the variable that p points into, or nil.
+func variableAt(p unsafe.Pointer) *variable {
+	all := registry.variables
+	i := sort.Search(len(all), func(i int) bool { return uintptr(all[i].p) > uintptr(p) }) - 1
+	if i < 0 || uintptr(p)-uintptr(all[i].p) >= all[i].typ.Size() {
+		return nil
+	}
+	return all[i]
+}
+
+// An index is all registered packages together.
+type index struct {
+	nodes  map[string]*Node
+	static map[string][]*Node // by the base name of their file, and line
+}
+
+var program = sync.OnceValue(func() *index {
+	x := &index{map[string]*Node{}, map[string][]*Node{}}
+	x.add(&Node{Key: TypePrefix + "time.Time", Uses: []string{ZoneKey}})
+	for _, description := range registry.packages {
+		var nodes []*Node
+		if err := json.Unmarshal([]byte(description), &nodes); err != nil {
+			panic("ship: lifted code is damaged: " + err.Error())
+		}
+		for _, n := range nodes {
+			x.add(n)
+		}
+	}
+	return x
+})
+
+func (x *index) add(n *Node) {
+	if other := x.nodes[n.Key]; other != nil {
+		if n.Name == "" {
+			n, other = other, n
+		}
+		n.Uses = slices.Concat(n.Uses, other.Uses)
+	}
+	if x.nodes[n.Key] = n; n.Static {
+		x.static[baseName(n.Site)] = append(x.static[baseName(n.Site)], n)
+	}
+}
+
+func baseName(site string) string { return site[strings.LastIndexByte(site, '/')+1:] }
+
+var noNode Node
+
+// nodeOf returns the node with a key, or an empty one.
+func nodeOf(key string) *Node { return cmp.Or(program().nodes[key], &noNode) }
+
+// enter returns the origin of a value of type l that an interface at o holds, and whether
+// that is a new one. Data outside any variable, such as a Source, is named by its type.
+func (o origin) enter(l *layout) (origin, bool) {
+	if l.kind == reflect.Pointer {
+		l = l.elem
+	}
+	if o.name != "" || l.typ.Name() == "" {
+		return o, false
+	}
+	if n := nodeOf(TypePrefix + typeName(l.typ)); n.Name != "" {
+		return origin{name: "a value of type " + n.Name, site: n.Site}, true
+	}
+	return o, false
+}

@@ -3,19 +3,35 @@ package project
 import (
 	"context"
 	"os"
+	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 )
 
-// Build compiles the main package pkg into the file output.
-func Build(pkg, output string) error {
-	output, err := filepath.Abs(output)
+// Build compiles the main package pkg into the file output, lifted so that it can use a cluster.
+func Build(pkg, output string) error { return BuildFor(pkg, output, "", "") }
+
+// BuildFor is [Build] for another system. An empty goos or goarch is left to Go.
+func BuildFor(pkg, output, goos, goarch string) error {
+	p, err := load(pkg, target{lift: true, goos: goos, goarch: goarch})
 	if err != nil {
 		return err
 	}
-	p, err := load(pkg)
+	return p.compile(output)
+}
+
+// BuildTest compiles the tests of the package in dir into the file output, lifted, as
+// go test -c does.
+func BuildTest(dir, output string, race bool) error {
+	source, err := filepath.Abs(dir)
 	if err != nil {
+		return err
+	}
+	p := &program{target: target{lift: true, test: true, race: race}, workDir: source, pattern: ".", source: source}
+	if p.toolchain, err = findToolchain(source); err != nil {
 		return err
 	}
 	return p.compile(output)
@@ -23,32 +39,65 @@ func Build(pkg, output string) error {
 
 // compile brings output up to date. Go does not link again if it already is.
 func (p *program) compile(output string) error {
+	output, err := filepath.Abs(output)
+	if err != nil {
+		return err
+	}
 	ctx, stop := trapSignals()
-	err := p.goBuild(ctx, output)
+	err = p.build(ctx, output)
 	if sig, ok := stop().(syscall.Signal); ok {
 		return &ExitError{Status: 128 + int(sig)}
 	}
 	return err
 }
 
-func (p *program) goBuild(ctx context.Context, output string) error {
-	// An interrupted go build does not remove its work directory.
-	work, err := os.MkdirTemp(os.Getenv("GOTMPDIR"), "brasa-build-")
-	if err != nil {
+func (p *program) build(ctx context.Context, output string) (err error) {
+	// An interrupted go command does not remove its work directory.
+	if p.tempDir, err = os.MkdirTemp(os.Getenv("GOTMPDIR"), "brasa-build-"); err != nil {
 		return err
 	}
-	defer os.RemoveAll(work)
+	defer os.RemoveAll(p.tempDir)
+	if p.lift {
+		return p.buildLifted(ctx, output)
+	}
+	return p.goBuild(ctx, output)
+}
 
-	args := append([]string{"build", "-o", output}, p.toolchain.speedFlags()...)
-	cmd := goCommand(ctx, p.workDir, append(args, "--", p.pattern)...)
-	// The compiler and linker are short-lived, so collecting less often is cheap.
-	// A GOGC of the user's comes later in the list, and wins.
-	cmd.Env = append(append([]string{"GOGC=400"}, cmd.Environ()...), "GOTMPDIR="+work)
+func (p *program) goBuild(ctx context.Context, output string, flags ...string) error {
+	verb := []string{"build"}
+	if p.test {
+		verb = []string{"test", "-c", "-vet=off"}
+	}
+	cmd := p.goCommand(ctx, slices.Concat(verb, []string{"-o", output}, p.toolchain.speedFlags(), flags), p.pattern)
 	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
 	if err := cmd.Run(); err != nil {
 		return goFailure(err)
 	}
 	return nil
+}
+
+// goCommand adds the target's settings to a go command that takes build flags and packages.
+func (p *program) goCommand(ctx context.Context, args []string, packages ...string) *exec.Cmd {
+	cmd := goCommand(ctx, p.workDir, slices.Concat(args, p.flags(), []string{"--"}, packages)...)
+	// The compiler and linker are short-lived, so collecting less often is cheap.
+	// A GOGC of the user's comes later in the list, and wins.
+	cmd.Env = append([]string{"GOGC=400"}, cmd.Environ()...)
+	for name, value := range map[string]string{"GOTMPDIR": p.tempDir, "GOOS": p.goos, "GOARCH": p.goarch} {
+		if value != "" {
+			cmd.Env = append(cmd.Env, name+"="+value)
+		}
+	}
+	return cmd
+}
+
+func (p *program) flags() (flags []string) {
+	if p.lift {
+		flags = append(flags, "-tags="+strings.Join(append(p.toolchain.tags(), clusterTag), ","))
+	}
+	if p.race {
+		flags = append(flags, "-race")
+	}
+	return flags
 }
 
 // speedFlags leaves out work that a run does not need, unless GOFLAGS has its

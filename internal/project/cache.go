@@ -12,21 +12,19 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// cacheLife is how long an unused binary is kept, as in Go's build cache.
+// cacheLife is how long an unused entry is kept, as in Go's build cache.
 const cacheLife = 5 * 24 * time.Hour
 
-// lockBinary returns the place in the user's cache for the binary built from
-// source. Keeping it lets an unchanged program start without being linked. The
-// lock stops a second run from rewriting the file between this run's build and
-// its start. unlock may be called more than once.
-func lockBinary(source string) (binary string, unlock func(), err error) {
+// lockEntry returns the program's directory in one part of the user's cache, and locks it.
+// unlock may be called more than once.
+func (p *program) lockEntry(part string) (entry string, unlock func(), err error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
-		return "", nil, fmt.Errorf("finding a directory for the binary: %w", err)
+		return "", nil, fmt.Errorf("finding a directory for the build: %w", err)
 	}
-	root := filepath.Join(cache, "brasa", "run")
-	sum := sha256.Sum256([]byte(source))
-	entry := filepath.Join(root, fmt.Sprintf("%x", sum[:12]))
+	root := filepath.Join(cache, "brasa", part)
+	sum := sha256.Sum256(fmt.Append(nil, p.source, p.target))
+	entry = filepath.Join(root, fmt.Sprintf("%x", sum[:12]))
 	if err := os.MkdirAll(entry, 0o700); err != nil {
 		return "", nil, err
 	}
@@ -40,7 +38,7 @@ func lockBinary(source string) (binary string, unlock func(), err error) {
 	if err := lock.Lock(); err != nil {
 		return "", nil, err
 	}
-	return filepath.Join(entry, binaryName(source)), func() { _ = lock.Unlock() }, nil
+	return entry, func() { _ = lock.Unlock() }, nil
 }
 
 // binaryName is what the program is called in usage messages and process lists.

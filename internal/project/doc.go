@@ -1,9 +1,9 @@
 // Package project creates, builds and runs Brasa programs with the user's Go
 // toolchain.
 //
-// Go alone decides what is out of date, and Go's diagnostics reach the user
+// Go alone decides what to compile, and Go's diagnostics reach the user
 // unchanged. No file of the user's is modified, apart from the output named to
-// [Build].
+// [Build]: lifted source is kept in the user's cache, and given to Go as an overlay.
 package project
 
 import "fmt"

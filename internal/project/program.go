@@ -12,16 +12,24 @@ import (
 
 // program is a main package and what is needed to build it.
 type program struct {
+	target
 	toolchain toolchain
 	workDir   string // where the go command runs; "" is the current directory
 	pattern   string // names the package from workDir
 	source    string // absolute path of the package's directory, or of its one file
+	tempDir   string // the go command's, during a build
+}
+
+// target is the kind of binary to build.
+type target struct {
+	lift, test, race bool
+	goos, goarch     string
 }
 
 // load finds the main package that the user calls pkg. A package that Go cannot
 // read is not an error here: the build reports it, in Go's words.
-func load(pkg string) (*program, error) {
-	p := new(program)
+func load(pkg string, t target) (*program, error) {
+	p := &program{target: t}
 	p.workDir, p.pattern = locate(pkg)
 
 	// Each go command takes some milliseconds to start, on every run.

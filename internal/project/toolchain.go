@@ -8,6 +8,7 @@ import (
 	"go/version"
 	"os"
 	"os/exec"
+	"regexp"
 	"runtime"
 	"strings"
 )
@@ -18,14 +19,16 @@ const minGo = "go1.27"
 // toolchain describes the go command as it behaves in one directory: a go.mod
 // or go.work there may make it switch to another release.
 type toolchain struct {
-	Version string `json:"GOVERSION"`
-	Flags   string `json:"GOFLAGS"`
+	Version     string `json:"GOVERSION"`
+	Flags       string `json:"GOFLAGS"`
+	Arch        string `json:"GOARCH"`
+	Experiments string `json:"GOEXPERIMENT"`
 }
 
 // findToolchain fails if Go is missing or too old.
 func findToolchain(dir string) (toolchain, error) {
 	var tc toolchain
-	cmd := goCommand(context.Background(), dir, "env", "-json", "GOVERSION", "GOFLAGS")
+	cmd := goCommand(context.Background(), dir, "env", "-json", "GOVERSION", "GOFLAGS", "GOARCH", "GOEXPERIMENT")
 	cmd.Stderr = os.Stderr
 	out, err := cmd.Output()
 	if errors.Is(err, exec.ErrNotFound) {
@@ -48,6 +51,17 @@ func findToolchain(dir string) (toolchain, error) {
 func (tc toolchain) sets(flag string) bool {
 	return strings.Contains(tc.Flags, flag+"=")
 }
+
+// tags returns the build tags in the user's GOFLAGS, which a -tags flag would replace.
+func (tc toolchain) tags() []string {
+	var list string
+	for _, match := range tagsFlag.FindAllStringSubmatch(tc.Flags, -1) {
+		list = match[1] + match[2]
+	}
+	return strings.Fields(strings.ReplaceAll(list, ",", " "))
+}
+
+var tagsFlag = regexp.MustCompile(`(?:^|\s)(?:--?tags=(\S*)|["']--?tags=([^"']*))`)
 
 // release strips a Go version of suffixes such as experiments. It returns ""
 // for a development build.

@@ -188,10 +188,8 @@ func (d *decoder) block(elem *layout, n int) unsafe.Pointer {
 	}
 	size := uintptr(n) * elem.size
 	switch t := d.tag(); {
-	case t == tagStatic && elem.typ == runtimeType:
-		return d.address(binaryImage.types, size)
 	case t == tagStatic:
-		return d.address(binaryImage.variables, size)
+		return d.address(extent{binaryImage.fixed.start, binaryImage.variables.end}, size)
 	case t == tagInside:
 		outer, count := d.typ(), d.int()
 		p, offset := d.items(outer, count), uintptr(d.int())

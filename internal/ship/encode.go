@@ -212,6 +212,8 @@ func (e *encoder) isStatic(o object) bool {
 	case o.elem.typ == runtimeType:
 		e.checkType(layoutOf(typeAt(o.p)))
 		return true
+	case isFixed(o.p) && !o.elem.flat: // such as the files of an embed.FS
+		return true
 	case !isVariable(o.p) || o.elem.size == 0:
 		return false
 	case o.p == unsafe.Pointer(time.UTC):

@@ -13,7 +13,7 @@ import (
 )
 
 // A Node is what the lifter found out about a function, method value, package variable or
-// type. Nodes of one key, from different packages, add up their Uses.
+// type. Nodes of one key, from different packages, add up what they lead to.
 type Node struct {
 	Key  string
 	Name string `json:",omitempty"`
@@ -21,6 +21,9 @@ type Node struct {
 	// Uses are the keys that the code refers to, or that the type is made of. For a variable
 	// they are those of the code that initialises it.
 	Uses []string `json:",omitempty"`
+	// Possible are keys that it may lead to: a type's methods that code outside the program
+	// may call, such as String, or the arguments that a type parameter is given anywhere.
+	Possible []string `json:",omitempty"`
 
 	// Static says that a function can travel without a record, and is then found by its Site.
 	Static   bool      `json:",omitempty"`
@@ -32,8 +35,6 @@ type Node struct {
 
 	// Methods has the key of each of a type's methods, by name.
 	Methods map[string]string `json:",omitempty"`
-	// Hooks are the keys of those that code outside the program may call, such as String.
-	Hooks []string `json:",omitempty"`
 }
 
 // A Capture is a variable that a function literal captures.
@@ -153,7 +154,7 @@ func (x *index) add(n *Node) {
 		if n.Name == "" {
 			n, other = other, n
 		}
-		n.Uses = slices.Concat(n.Uses, other.Uses)
+		n.Uses, n.Possible = slices.Concat(n.Uses, other.Uses), slices.Concat(n.Possible, other.Possible)
 	}
 	if x.nodes[n.Key] = n; n.Static {
 		x.static[baseName(n.Site)] = append(x.static[baseName(n.Site)], n)

@@ -62,7 +62,7 @@ func (r *reach) add(key string, c certainty) {
 		}
 		r.add(n.Methods[name], min(c, r.keys[CallPrefix+name]))
 	}
-	r.addAll(n.Hooks, possible)
+	r.addAll(n.Possible, possible)
 	// A variable's value says what it leads to, so its initialiser does not matter.
 	if !strings.HasPrefix(key, VarPrefix) {
 		r.addAll(n.Uses, c)

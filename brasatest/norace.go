@@ -1,0 +1,5 @@
+//go:build !race
+
+package brasatest
+
+const race = false

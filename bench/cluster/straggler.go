@@ -122,7 +122,7 @@ func (b *benchmark) straggler(ctx context.Context) error {
 		without, with := median(seconds[false]), median(seconds[true])
 		// At best the other nodes run all the tasks, in whole waves, while the slow one runs one.
 		best := float64(slowdown) / float64((tasks+nodes-2)/(nodes-1))
-		verdict := fmt.Sprintf("no scheduler can pass %.1fx", best)
+		verdict := fmt.Sprintf("ideal %.1fx", best)
 		if best >= 3 {
 			verdict = goal("at least 3x", without/with >= 3) + "; " + verdict
 		}

@@ -86,7 +86,13 @@ func (f Freezer) Thaw() { signalAll(f.processes, sigCont) }
 
 // glob matches a pattern in the directory where the node keeps one directory for each program.
 func (n *Node) glob(pattern string) []string {
-	return glob(filepath.Join(n.dir(), "*", "*", "*", "programs", pattern))
+	// How deep that lies is the node's own affair.
+	for parent := n.dir(); len(glob(parent)) > 0; parent = filepath.Join(parent, "*") {
+		if found := glob(filepath.Join(parent, "programs")); len(found) > 0 {
+			return glob(filepath.Join(parent, "programs", pattern))
+		}
+	}
+	return nil
 }
 
 // ShuffleFiles lists the map output on the node that has any bytes, finished or not, newest first.

@@ -25,11 +25,16 @@ const (
 	briefTask = 10 * time.Millisecond
 	stuckTask = time.Second
 
-	// Each backup that loses adds backupCost to a debt, and each ordinary launch pays off 1.
-	// Over waryDebt the scheduler is wary, which holds futile backups near 1 in backupCost tasks.
+	// Each backup adds backupCost to a debt, unless it outruns a worker known to be slow, and
+	// each ordinary launch pays off 1. Over waryDebt the scheduler is wary, which holds the
+	// backups that noise causes near 1 in backupCost tasks.
 	backupCost = 30
-	waryDebt   = 3 * backupCost
+	waryDebt   = 2 * backupCost
 	maxDebt    = 10 * backupCost
+
+	// fullCredit makes a slow worker ordinary again. One task at the pace of the others
+	// earns it, or this many brief ones.
+	fullCredit = 8
 
 	// recentTimes is the number of task times that a stage remembers.
 	recentTimes = 32
@@ -151,26 +156,44 @@ func (s *Scheduler) launchBackup() bool {
 // clock learns from a task that succeeded. Only a race marks a worker as slow, because a
 // long task alone may just have had more to do.
 func (s *Scheduler) clock(t *task) {
-	st, took := t.stage, s.now-t.started
-	switch loser := t.twin; {
-	case loser != nil && loser.id > t.id:
-		s.debt = min(s.debt+backupCost, maxDebt)
-		s.setSlow(t.worker, false)
-	case loser != nil && s.now-loser.started > scale(took, paceFactor):
-		s.setSlow(loser.worker, true)
-	case t.worker.slow && st.keptPace(took):
-		s.setSlow(t.worker, false)
+	st, w, took := t.stage, t.worker, s.now-t.started
+	if t.twin != nil {
+		s.judge(t, t.twin)
+	} else if w.slow {
+		if w.credit += st.credit(took); w.credit >= fullCredit {
+			s.setSlow(w, false)
+		}
 	}
-	if !t.worker.slow && !st.units[t.unit].cold {
+	if !w.slow && !st.units[t.unit].cold {
 		st.record(took)
 	}
 }
 
-func (st *stage) keptPace(took time.Duration) bool {
-	if len(st.times) == 0 {
-		return took >= briefTask && st.watched.len > 0 // it finished before a task elsewhere
+// judge learns from the race between two attempts.
+func (s *Scheduler) judge(winner, loser *task) {
+	backupWon := winner.id > loser.id
+	if !backupWon || !loser.worker.slow {
+		s.debt = min(s.debt+backupCost, maxDebt)
 	}
-	return st.typical() >= briefTask && took <= scale(st.typical(), paceFactor)
+	if !backupWon {
+		s.setSlow(winner.worker, false)
+	} else if s.now-loser.started > scale(s.now-winner.started, paceFactor) {
+		loser.worker.credit = 0
+		s.setSlow(loser.worker, true)
+	}
+}
+
+// credit is how much a task's time says for a worker that was slow.
+func (st *stage) credit(took time.Duration) int {
+	switch {
+	case len(st.times) == 0 && st.watched.len == 0: // there is nothing to compare it with
+		return 0
+	case len(st.times) > 0 && took > scale(st.typical(), paceFactor):
+		return 0
+	case took < briefTask:
+		return 1
+	}
+	return fullCredit
 }
 
 func (s *Scheduler) setSlow(w *worker, slow bool) {

@@ -20,7 +20,7 @@ var ErrChanged = errors.New("lost shuffle output was computed again and gave oth
 	"functions before a shuffle must be deterministic")
 
 // ErrWorkersLost means that worker after worker was lost while it ran the same task.
-var ErrWorkersLost = errors.New("every worker that ran the task was lost: the task may be what ends them")
+var ErrWorkersLost = errors.New("worker after worker was lost while it ran this task, which may be the cause")
 
 // An Event is something that happened.
 type Event interface{ event() }

@@ -33,6 +33,8 @@ type trouble struct {
 type lostInput struct {
 	node  plan.ID
 	index int
+	// An input that was out of reach is a new loss between each two workers.
+	holder, reader *worker
 }
 
 // A fault is a reason to run a unit elsewhere. It is held against the worker only once the
@@ -78,8 +80,8 @@ func (u *unit) fail(f *fault) bool {
 	return u.trouble.failures < maxAttempts
 }
 
-func (u *unit) firstLoss(output Output) bool {
-	t, input := u.troubled(), lostInput{output.Node.ID, output.Index}
+func (u *unit) firstLoss(input lostInput) bool {
+	t := u.troubled()
 	if t.lost == nil {
 		t.lost = map[lostInput]bool{}
 	}

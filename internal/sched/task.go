@@ -174,7 +174,8 @@ func (s *Scheduler) failed(t *task, e Finished) {
 // excused handles a task that lacked an input, and reports whether that costs it no try.
 // A task finds its losses one at a time, so only an input that it loses twice costs one.
 func (s *Scheduler) excused(t *task, e Finished) bool {
-	switch n, index := e.Missing.Node, e.Missing.Index; {
+	n, index := e.Missing.Node, e.Missing.Index
+	switch {
 	case n.Kind == plan.Cache:
 		t.worker.evict(s.partition(n.ID, index))
 	case n.Kind != plan.Shuffle || n.ID == t.stage.node.ID || index < 0 || index >= n.Maps:
@@ -182,11 +183,12 @@ func (s *Scheduler) excused(t *task, e Finished) bool {
 	case !s.missing(t, *e.Missing, e.Unreachable):
 		return true
 	}
-	u := &t.stage.units[t.unit]
-	if e.Unreachable {
+	u, input := &t.stage.units[t.unit], lostInput{node: n.ID, index: index}
+	if e.Unreachable && n.Kind == plan.Shuffle {
+		input.holder, input.reader = s.shuffles[n.ID].units[index].owner, t.worker
 		u.shun(&fault{worker: t.worker, charged: true})
 	}
-	return u.firstLoss(*e.Missing)
+	return u.firstLoss(input)
 }
 
 // retry makes the unit of a failed task pending, unless its twin runs on. The twin then

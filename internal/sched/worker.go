@@ -20,6 +20,7 @@ type worker struct {
 
 	lost, draining bool
 	slow           bool // a backup outran it, and it has not kept pace since
+	credit         int  // see fullCredit
 	health
 
 	// refresh derives these, and the lines that the worker is in, from the fields above.
@@ -101,8 +102,7 @@ func (s *Scheduler) workerLost(w *worker) {
 		if trouble.losses++; trouble.losses < maxLosses {
 			return nil
 		}
-		return fmt.Errorf("task %d of %s, after %d workers: %w",
-			t.stage.index(t.unit), describe(t.stage.node), trouble.losses, ErrWorkersLost)
+		return fmt.Errorf("task %d of %s: %w", t.stage.index(t.unit), describe(t.stage.node), ErrWorkersLost)
 	})
 }
 

@@ -162,7 +162,7 @@ func (l *lifter) describeCode(n *ship.Node, code ast.Node, drivers func(types.Ob
 		if key, refusal := l.readsProcess(id, o); key != "" {
 			use(key)
 		} else if refusal != "" && n.Refusal == nil {
-			n.Refusal = &ship.Refusal{Name: "what " + fullName(o) + " gives", Site: l.site(id.Pos()), Reason: refusal}
+			n.Refusal = &ship.Refusal{Name: fullName(o), Site: l.site(id.Pos()), Reason: refusal}
 		}
 	}
 	n.Uses = slices.AppendSeq(n.Uses, maps.Keys(uses))

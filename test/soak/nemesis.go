@@ -23,14 +23,55 @@ type nemesis struct {
 
 	mu    sync.Mutex
 	fired map[string]int
+	// running has the start of each job, by its seed.
+	running map[uint64]time.Time
 }
+
+// ordeal is the number of heartbeat timeouts after which a job is left in peace to finish. Faults
+// can destroy work faster than a busy machine redoes it, which is no hang; and a further fault
+// could free a job that does hang.
+const ordeal = 5
 
 func newNemesis(bed *testbed.Bed, c config) *nemesis {
 	lasting := outages
 	if c.partitions {
 		lasting = slices.Concat(outages, partitions)
 	}
-	return &nemesis{bed: bed, config: c, decks: [][]fault{lasting, mishaps}, fired: map[string]int{}}
+	return &nemesis{
+		bed: bed, config: c, decks: [][]fault{lasting, mishaps},
+		fired: map[string]int{}, running: map[uint64]time.Time{},
+	}
+}
+
+// track notes that a job runs until ended is called.
+func (n *nemesis) track(seed uint64) (ended func()) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.running[seed] = time.Now()
+	return func() {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		delete(n.running, seed)
+	}
+}
+
+func (n *nemesis) truce() bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, began := range n.running {
+		if time.Since(began) > ordeal*n.config.heartbeat {
+			return true
+		}
+	}
+	return false
+}
+
+// rest waits for d and for the end of any truce, and reports whether ctx has yet to end.
+func (n *nemesis) rest(ctx context.Context, d time.Duration) bool {
+	for testbed.Sleep(ctx, d) && n.truce() {
+		d = 50 * time.Millisecond
+	}
+	return ctx.Err() == nil
 }
 
 // run deals faults until working ends, and leaves the cluster whole unless ctx has ended too.
@@ -41,7 +82,7 @@ func (n *nemesis) run(ctx, working context.Context) error {
 		group.Go(func() error {
 			for {
 				for _, card := range r.Perm(len(deck)) {
-					if !testbed.Sleep(working, n.beats(r, 0.2, 1.5)) {
+					if !n.rest(working, n.beats(r, 0.2, 1.5)) {
 						return nil
 					}
 					if err := n.deal(ctx, working, deck[card], r); err != nil {

@@ -122,8 +122,9 @@ func (t *trial) feed(ctx context.Context, p *testbed.Process) error {
 		if err := p.Send(seed); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
+		ended := t.nemesis.track(seed)
 		o, err := t.await(ctx, p)
-		if err != nil {
+		if ended(); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 		t.bed.Log.Printf("%s ends: %+v", name, o)

@@ -18,6 +18,8 @@ import (
 
 const (
 	loopback = "127.0.0.1:"
+	// The names of a cluster's directory, and of a node's within it, begin with these.
+	clusterPrefix, nodePrefix = "brasatest-", "node-"
 	// patience bounds every wait for a process, against hangs.
 	patience = time.Minute
 	poll     = 5 * time.Millisecond
@@ -65,7 +67,7 @@ func Start(t testing.TB, nodes int, options ...Option) *Cluster {
 	c := &Cluster{t: t, config: s.Config}
 	var err error
 	if c.client, err = rpc.NewClient(s.Token); err == nil {
-		c.dir, err = os.MkdirTemp("", "brasatest-")
+		c.dir, err = os.MkdirTemp("", clusterPrefix)
 	}
 	if err != nil {
 		t.Fatal("brasatest:", err)
@@ -111,7 +113,7 @@ func (c *Cluster) start(i int, address string) (*process, error) {
 	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
 		return nil, err
 	}
-	return startNode(i, config, &c.log)
+	return startNode(config, &c.log)
 }
 
 // Engine opens an engine on the cluster, which is closed when the test ends. It returns when
@@ -175,7 +177,7 @@ func (c *Cluster) Address(i int) (address string) {
 }
 
 // Dir is the directory under which node i keeps all its files.
-func (c *Cluster) Dir(i int) string { return filepath.Join(c.dir, "node-"+strconv.Itoa(i)) }
+func (c *Cluster) Dir(i int) string { return filepath.Join(c.dir, nodePrefix+strconv.Itoa(i)) }
 
 // SharedDir is where the cluster's engines keep checkpoints.
 func (c *Cluster) SharedDir() string { return filepath.Join(c.dir, "shared") }

@@ -22,22 +22,21 @@ import (
 	"github.com/brasa-engine/brasa/internal/node"
 )
 
-const (
-	// nodeArgument makes a test binary a node.
-	nodeArgument = "-brasatest.node"
-	// nodeVariable holds a node's number. Its executors inherit it.
-	nodeVariable = "BRASATEST_NODE"
-)
+// nodeArgument makes a test binary a node.
+const nodeArgument = "-brasatest.node"
 
 // Node returns the number of the node that the calling task runs on, or -1 in the test's own process.
 func Node() int {
-	// A variable that a task reads with os.Getenv has the driver's value.
-	text, _ := syscall.Getenv(nodeVariable)
-	i, err := strconv.Atoi(text)
-	if err != nil {
-		return -1
+	// Variables, also those of the environment, have the driver's values in a task. But an
+	// executor runs its node's copy of the binary.
+	path, _ := os.Executable() // without one, the loop finds nothing
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		number, ok := strings.CutPrefix(filepath.Base(path), nodePrefix)
+		if i, err := strconv.Atoi(number); ok && err == nil && strings.HasPrefix(filepath.Base(filepath.Dir(path)), clusterPrefix) {
+			return i
+		}
 	}
-	return i
+	return -1
 }
 
 // serveNode is the main function of a node. Standard input brings the settings, which hold the
@@ -89,13 +88,12 @@ type process struct {
 }
 
 // startNode returns once the node has joined.
-func startNode(i int, config node.Config, log io.Writer) (*process, error) {
+func startNode(config node.Config, log io.Writer) (*process, error) {
 	binary, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
 	p := &process{cmd: exec.Command(binary, nodeArgument), ended: make(chan struct{})}
-	p.cmd.Env = append(os.Environ(), nodeVariable+"="+strconv.Itoa(i))
 	p.cmd.Stderr, p.cmd.SysProcAttr = log, nodeAttributes()
 	stdin, inErr := p.cmd.StdinPipe()
 	stdout, outErr := p.cmd.StdoutPipe()

@@ -1,6 +1,7 @@
 package lift_test
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -89,4 +90,30 @@ func TestTests(t *testing.T) {
 		t.Fatal(err)
 	}
 	checkRefusals(t, "testdata/suite", run(t, binary))
+}
+
+func TestEditsAreSeen(t *testing.T) {
+	dir := t.TempDir()
+	if err := project.Init(dir); err != nil {
+		t.Fatal(err)
+	}
+	binary := filepath.Join(dir, "app.exe")
+	build := func(value string) error {
+		const source = "package main\nimport _ \"github.com/brasa-engine/brasa\"\nvar n int = %s\nfunc main() { println(n) }"
+		if err := os.WriteFile(filepath.Join(dir, "main.go"), fmt.Appendf(nil, source, value), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		return project.Build(dir, binary)
+	}
+	for _, value := range []string{"1", "1", "2"} {
+		if err := build(value); err != nil {
+			t.Fatal(err)
+		}
+		if got := run(t, binary)[0]; got != value {
+			t.Errorf("the program printed %s, want %s", got, value)
+		}
+	}
+	if _, reported := errors.AsType[*project.ExitError](build("undefined")); !reported {
+		t.Error("a type error was not left to the compiler")
+	}
 }

@@ -24,6 +24,19 @@ func TestRelease(t *testing.T) {
 	}
 }
 
+func TestTags(t *testing.T) {
+	for flags, want := range map[string]string{
+		"":                             "",
+		"-x -tags=a,b":                 "a b",
+		"--tags=a -race -tags=b":       "b",
+		"'-tags=a b' -ldflags=-tags=c": "a b",
+	} {
+		if got := strings.Join(toolchain{Flags: flags}.tags(), " "); got != want {
+			t.Errorf("the tags of %q are %q, want %q", flags, got, want)
+		}
+	}
+}
+
 func TestModulePath(t *testing.T) {
 	for in, want := range map[string]string{
 		"sort":    "example.com/sort",

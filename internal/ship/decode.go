@@ -187,10 +187,10 @@ func (d *decoder) block(elem *layout, n int) unsafe.Pointer {
 		d.corrupt("a bad length")
 	}
 	size := uintptr(n) * elem.size
-	switch t := d.tag(); {
-	case t == tagStatic:
+	switch t := d.tag(); t {
+	case tagStatic:
 		return d.address(extent{binaryImage.fixed.start, binaryImage.variables.end}, size)
-	case t == tagInside:
+	case tagInside:
 		outer, count := d.typ(), d.int()
 		p, offset := d.items(outer, count), uintptr(d.int())
 		if !(extent{0, uintptr(count) * outer.size}).holds(offset, size) {
@@ -266,11 +266,9 @@ func (d *decoder) iface(l *layout, p unsafe.Pointer) {
 	switch d.tag() {
 	case tagNil:
 	case tagSentinel:
-		err, ok := startSentinels().errors[uint64(d.int())]
-		if !ok {
-			panic(failure{d.at.refuse("it holds an error that a package made at start-up in the driver, but not in the executor")})
-		}
-		l.value(p).Set(reflect.ValueOf(err))
+		l.value(p).Set(d.sentinel())
+	case tagReceived:
+		l.value(p).Set(d.received())
 	case tagNew:
 		held := d.typ()
 		d.need(1, held.least)

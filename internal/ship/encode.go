@@ -36,6 +36,7 @@ const (
 	tagInside       // the object that it lies within, and its offset there
 	tagStatic       // its offset in the binary
 	tagSentinel     // the offset of the variable that holds this error
+	tagReceived     // the key of the variable in which this error was received
 	tagClosure      // code, and what each word points to
 	tagMethod       // a recipe
 	tagWith         // the hash of the part that holds a recipe
@@ -63,9 +64,10 @@ type encoder struct {
 	numbers map[object]int
 	oldest  int // the lowest number that the current object has referred back to
 
-	at    origin
-	path  []string // the fields followed from at
-	depth depth
+	at      origin
+	path    []string // the fields followed from at
+	depth   depth
+	private bool // comparing, and within a struct of a package that is not lifted
 }
 
 func newEncoder(s *survey) *encoder {
@@ -160,7 +162,12 @@ func (e *encoder) values(l *layout, p unsafe.Pointer, n int) {
 	}
 }
 
-func (e *encoder) fields(l *layout, p unsafe.Pointer) { e.someFields(l.fields, p) }
+func (e *encoder) fields(l *layout, p unsafe.Pointer) {
+	outer := e.private
+	e.private = e.comparing && l.foreign()
+	e.someFields(l.fields, p)
+	e.private = outer
+}
 
 func (e *encoder) someFields(fields []field, p unsafe.Pointer) {
 	if e.comparing {
@@ -286,13 +293,8 @@ func (e *encoder) iface(l *layout, p unsafe.Pointer) {
 		e.tag(tagNil)
 		return
 	}
-	if held.kind == reflect.Pointer {
-		if offset, ok := startSentinels().offsets[iface{typePointer(held.typ), *(*unsafe.Pointer)(value)}]; ok {
-			e.reach.addType(held.typ)
-			e.tag(tagSentinel)
-			e.uint(offset)
-			return
-		}
+	if held.kind == reflect.Pointer && e.sentinel(held, *(*unsafe.Pointer)(value)) {
+		return
 	}
 	e.tag(tagNew)
 	e.typ(held)

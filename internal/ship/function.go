@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"runtime"
 	"slices"
+	"strings"
 	"unsafe"
 )
 
@@ -109,12 +110,14 @@ func (r *record) kindOf(word uintptr) int {
 }
 
 func (e *encoder) foreign(code uintptr) {
-	if e.comparing {
-		e.reach.opaque = true
-		return
-	}
 	f := runtime.FuncForPC(code)
 	file, line := f.FileLine(code)
+	// Each process may keep its own sync.OnceValue, and its own insides of a dependency's type.
+	if e.comparing && (e.private || strings.HasSuffix(file, "sync/oncefunc.go")) {
+		e.reach.opaque = true
+		e.uint(offsetOf(imagePointer(code)))
+		return
+	}
 	advice := "it was made by code that is not lifted; " + withAdvice
 	if !Lifted() {
 		advice = "build the program with brasa build"

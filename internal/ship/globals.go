@@ -113,6 +113,7 @@ func (d *Decoder) SetGlobals(globals Hash) (*Value, error) {
 		} else if g.value != nil {
 			l := layoutOf(v.typ)
 			l.value(v.p).Set(l.value(g.value))
+			v.noteError()
 			u.add(v.origin(), region{l, v.p, 1})
 		}
 	}

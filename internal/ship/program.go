@@ -53,8 +53,13 @@ const (
 	CallPrefix = "c " // a method of this name is called through an interface or type parameter
 	EnvPrefix  = "e " // this environment variable is read
 
-	// ArgsKey, FlagArgsKey and ZoneKey are os.Args, flag.Args() and the local time zone.
-	ArgsKey, FlagArgsKey, ZoneKey = "a os.Args", "a flag.Args", "a time.Local"
+)
+
+// Keys of the process's own state.
+const (
+	ArgsKey     = "a os.Args"
+	FlagArgsKey = "a flag.Args"
+	ZoneKey     = "a time.Local"
 )
 
 func (n *Node) origin() origin    { return origin{name: n.Name, site: n.Site} }
@@ -92,7 +97,7 @@ func Variable(key string, pointer any) {
 	}
 }
 
-// Entry, if it is set while packages are initialised, is called between that and main.
+// Entry is called after packages are initialised and before main, if one of them has set it.
 var Entry func()
 
 // Start notes the state of the program at start-up, and calls Entry. Only the first call counts.
@@ -167,6 +172,11 @@ var noNode Node
 
 // nodeOf returns the node with a key, or an empty one.
 func nodeOf(key string) *Node { return cmp.Or(program().nodes[key], &noNode) }
+
+// foreign reports whether l is a named type of a package that is not lifted.
+func (l *layout) foreign() bool {
+	return l.typ.Name() != "" && nodeOf(TypePrefix+typeName(l.typ)).Name == ""
+}
 
 // enter returns the origin of a value of type l that an interface at o holds, and whether
 // that is a new one. Data outside any variable, such as a Source, is named by its type.

@@ -100,9 +100,6 @@ func With[E, F any](env E, build func(E) F) F {
 	return remember(f, record{recipe: recipe[E, F]{env, build}})
 }
 
-// Enable does nothing: a record costs one allocation, so With always makes it.
-func Enable() {}
-
 // A maker makes a function, and returns its closure.
 type maker interface{ make() unsafe.Pointer }
 

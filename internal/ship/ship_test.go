@@ -284,11 +284,11 @@ func TestFrozen(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	type inner struct{ mu sync.Mutex }
+	type inner struct{ Mu sync.Mutex }
 	n := rand.Int()
 	for want, v := range map[string]any{
 		"a channel":                  make(chan int),
-		"its field in.mu is a lock":  &struct{ in inner }{},
+		"its field in.Mu is a lock":  &struct{ in inner }{},
 		"an atomic":                  new(atomic.Int64),
 		"an open file":               os.Stderr,
 		"a connection":               &net.TCPConn{},

@@ -82,28 +82,3 @@ func (l *layout) field(name string) field {
 	}
 	panic(failure{origin{name: l.typ.String()}.refuse("this release of Go lays it out in a new way: " + withAdvice)})
 }
-
-// sentinels are the errors that package variables held at start-up. They are compared by
-// address, so each travels as its variable's offset.
-type sentinels struct {
-	offsets map[iface]uint64 // by type and pointer
-	errors  map[uint64]error
-}
-
-var startSentinels = sync.OnceValue(func() sentinels {
-	s := sentinels{map[iface]uint64{}, map[uint64]error{}}
-	if checkImage() != nil {
-		return s
-	}
-	eachErrorVariable(func(variable unsafe.Pointer, err error) {
-		t := reflect.TypeOf(err)
-		if t.Kind() != reflect.Pointer || variableAt(variable) != nil {
-			return
-		}
-		s.errors[offsetOf(variable)] = err
-		if key := (iface{typePointer(t), (*iface)(variable).data}); s.offsets[key] == 0 {
-			s.offsets[key] = offsetOf(variable)
-		}
-	})
-	return s
-})

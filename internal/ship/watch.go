@@ -61,7 +61,7 @@ type region struct {
 
 const wholeMap = -1
 
-func (d *decoder) watch(r region) { d.watched.add(d.at, r) }
+func (d *decoder) watch(r region) { d.add(d.at, r) }
 
 func (w *watched) add(at origin, r region) {
 	if len(w.groups) == 0 || w.groups[len(w.groups)-1].at != at {

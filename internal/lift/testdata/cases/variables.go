@@ -10,6 +10,7 @@ import (
 	"log"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,6 +35,8 @@ var (
 	table             = map[string]func() int{"a": func() int { return a }}
 	errFixed          = errors.New("fixed")
 	errVaries         = fmt.Errorf("seed %d", seed)
+	errTyped          = &os.PathError{Err: io.EOF}
+	listed            = slices.Values(defaults[:]) // refused listed
 	initialised       = adder(seed)
 	lazy              = sync.OnceValue(func() int { return b })
 	logger            = log.New(io.Discard, "", 0)
@@ -122,6 +125,11 @@ func variables() {
 	h.Same("true true true true true 9", func() any {
 		return fmt.Sprint(chosen == metres, first == errFixed, second == errVaries, upper == unicode.Upper, element == &defaults[1], *element)
 	})
+
+	h.Fails(errFixed, func() any { return fmt.Errorf("row: %w", errFixed) })
+	h.Fails(errVaries, func() any { return errVaries })
+	h.Fails(errTyped, func() any { return errors.Join(errTyped) })
+	h.Refused("not lifted", func() any { return slices.Collect(listed) })
 
 	logger.Print("used by the driver")
 	pool.Put(new(int))

@@ -3,6 +3,7 @@
 package harness
 
 import (
+	"crypto/sha256"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -24,16 +25,17 @@ type request struct {
 type reply struct {
 	Answer, Error string
 	Refusal       *ship.Refusal
+	Value         []byte // an encoding of the answer, if that is an error
 }
 
 // A Task is what the executor runs. A func() any is one too.
 type Task interface{ Run() any }
 
-func run(v any) string {
+func run(v any) any {
 	if t, ok := v.(Task); ok {
-		return fmt.Sprint(t.Run())
+		return t.Run()
 	}
-	return fmt.Sprint(v.(func() any)())
+	return v.(func() any)()
 }
 
 func init() {
@@ -51,7 +53,12 @@ func serve() {
 			os.Exit(0)
 		}
 		answer, err := execute(d, r)
-		result := reply{Answer: answer}
+		result := reply{Answer: fmt.Sprint(answer)}
+		if _, ok := answer.(error); ok {
+			code, _, err := ship.Encode(answer)
+			must(err)
+			result.Value = code.Data
+		}
 		if result.Refusal, _ = errors.AsType[*ship.Refusal](err); err != nil {
 			result.Error = err.Error()
 		}
@@ -59,7 +66,7 @@ func serve() {
 	}
 }
 
-func execute(d *ship.Decoder, r request) (answer string, err error) {
+func execute(d *ship.Decoder, r request) (answer any, err error) {
 	var globals *ship.Value
 	if r.Globals != nil {
 		if globals, err = d.SetGlobals(*r.Globals); err != nil {
@@ -108,7 +115,7 @@ func collect(b *ship.Blob, data map[ship.Hash][]byte) {
 }
 
 // Remote returns what v returns in the executor, and whether an error came from there.
-func Remote(v any) (answer string, late bool, err error) {
+func Remote(v any) (answer any, late bool, err error) {
 	code, globals, err := ship.Encode(v)
 	if err != nil {
 		return "", false, err
@@ -129,6 +136,11 @@ func Remote(v any) (answer string, late bool, err error) {
 	} else if result.Error != "" {
 		return "", true, errors.New(result.Error)
 	}
+	if result.Value != nil {
+		value, err := ship.NewDecoder(func(ship.Hash) ([]byte, error) { return result.Value, nil }).Decode(sha256.Sum256(result.Value))
+		must(err)
+		return value.V, false, nil
+	}
 	return result.Answer, false, nil
 }
 
@@ -144,8 +156,19 @@ func Same(want any, v any) {
 			fail("the executor gave %q and %v, want %v", got, err, want)
 		}
 	}
-	if got := run(v); got != fmt.Sprint(want) {
+	if got := fmt.Sprint(run(v)); got != fmt.Sprint(want) {
 		fail("this process gave %q, want %v", got, want)
+	}
+}
+
+// Fails checks that the error which v returns in the executor is want here.
+func Fails(want error, v any) {
+	if !ship.Lifted() {
+		return
+	}
+	got, _, err := Remote(v)
+	if cause, _ := got.(error); !errors.Is(cause, want) {
+		fail("got %v and %v, which is not the same error", got, err)
 	}
 }
 

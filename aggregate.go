@@ -67,7 +67,7 @@ type reduceOp[T any] struct{ f func(T, T) T }
 
 func (op reduceOp[T]) Each(t *exec.Task, n *plan.Node, part int, emit func(T)) {
 	total := reduction[T]{f: op.f}
-	if exec.Owned(t, n.Deps[0], part, total.add); total.begun {
+	if accumulate(t, n, part, &total.value, total.add); total.begun {
 		emit(total.value)
 	}
 }
@@ -101,8 +101,24 @@ type aggregateOp[T, A any] struct {
 
 func (op aggregateOp[T, A]) Each(t *exec.Task, n *plan.Node, part int, emit func(A)) {
 	a := codec.New[A]().Clone(op.zero()) // zero may return the same map each time
-	exec.Owned(t, n.Deps[0], part, func(v T) { op.add(&a, v) })
+	accumulate(t, n, part, &a, func(v T) { op.add(&a, v) })
 	emit(a)
+}
+
+// accumulate adds a partition's rows to *a. Strings that a keeps pin the buffers that they were
+// read into, so it is copied whenever those could weigh more than it does.
+func accumulate[T, A any](t *exec.Task, n *plan.Node, part int, a *A, add func(T)) {
+	coder, rows := codec.New[A](), add
+	if !coder.Type().Flat && !codec.For[T]().Flat {
+		next := t.Fed + int64(t.Quota/4)
+		rows = func(v T) {
+			if add(v); t.Fed > next {
+				*a = coder.Clone(*a)
+				next = t.Fed + int64(max(t.Quota/4, 2*coder.HeapSize(a)))
+			}
+		}
+	}
+	exec.Owned(t, n.Deps[0], part, rows)
 }
 
 // CountDistinctApprox estimates the number of distinct rows in one pass, with no shuffle.

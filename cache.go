@@ -3,7 +3,6 @@ package brasa
 import (
 	"fmt"
 
-	"github.com/brasa-engine/brasa/internal/codec"
 	"github.com/brasa-engine/brasa/internal/driver"
 	"github.com/brasa-engine/brasa/internal/exec"
 	"github.com/brasa-engine/brasa/internal/spool"
@@ -28,7 +27,7 @@ func (d Dataset[T]) Cache() Dataset[T] { return d.CacheIn(MemoryAndDisk) }
 
 // CacheIn is [Dataset.Cache] with a choice of storage.
 func (d Dataset[T]) CacheIn(storage Storage) Dataset[T] {
-	return Dataset[T]{cache(d.lazy, exec.Cache[T]{}, codec.For[T](), storage)}
+	return Dataset[T]{cache(d.lazy, exec.Cache[T]{}, valueCodec[T](), storage)}
 }
 
 // Unpersist frees the cache of a dataset that Cache returned. The dataset stays usable, and
@@ -40,7 +39,7 @@ func (p Pairs[K, V]) Cache() Pairs[K, V] { return p.CacheIn(MemoryAndDisk) }
 
 // CacheIn is [Dataset.CacheIn] for pairs.
 func (p Pairs[K, V]) CacheIn(storage Storage) Pairs[K, V] {
-	return Pairs[K, V]{cache(p.lazy, exec.Cache[Pair[K, V]]{}, codec.For[Pair[K, V]](), storage)}
+	return Pairs[K, V]{cache(p.lazy, exec.Cache[Pair[K, V]]{}, pairCodec[K, V](), storage)}
 }
 
 // Unpersist is [Dataset.Unpersist] for pairs.
@@ -58,14 +57,14 @@ func (p Pairs[K, V]) Checkpoint() Pairs[K, V] {
 	return Pairs[K, V]{p.lazy.Checkpoint("Checkpoint", pairCodec[K, V]())}
 }
 
-func cache(l *driver.Lazy, op any, typ *codec.Type, storage Storage) *driver.Lazy {
+func cache(l *driver.Lazy, op any, c driver.Codec, storage Storage) *driver.Lazy {
 	switch storage {
 	case MemoryAndDisk:
-		return l.Cache("Cache", typ.Err, op, spool.MemoryAndDisk, "keep in memory or on disk")
+		return l.Cache("Cache", c, op, spool.MemoryAndDisk, "keep in memory or on disk")
 	case MemoryOnly:
-		return l.Cache("Cache", typ.Err, op, spool.MemoryOnly, "keep in memory")
+		return l.Cache("Cache", c, op, spool.MemoryOnly, "keep in memory")
 	case DiskOnly:
-		return l.Cache("Cache", typ.Err, op, spool.DiskOnly, "keep on disk")
+		return l.Cache("Cache", c, op, spool.DiskOnly, "keep on disk")
 	}
 	return l.Derive("Cache", fmt.Errorf("there is no Storage %d", storage), nil)
 }

@@ -5,13 +5,11 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"slices"
 
 	"github.com/brasa-engine/brasa/internal/codec"
 	"github.com/brasa-engine/brasa/internal/driver"
 	"github.com/brasa-engine/brasa/internal/exec"
 	"github.com/brasa-engine/brasa/internal/op"
-	"github.com/brasa-engine/brasa/internal/plan"
 	"github.com/brasa-engine/brasa/internal/record"
 )
 
@@ -150,74 +148,4 @@ func take[T any](ctx context.Context, l *driver.Lazy, n int) ([]T, error) {
 		return nil, err
 	}
 	return rows, nil
-}
-
-// Top returns the n rows with the largest keys, largest first. Of equal keys the earlier
-// row wins.
-func (d Dataset[T]) Top[K cmp.Ordered](ctx context.Context, n int, key func(T) K) ([]T, error) {
-	return top[T, K](ctx, d.lazy, n, keyByOp[T, K]{key})
-}
-
-// Top is [Dataset.Top] for pairs.
-func (p Pairs[K, V]) Top[S cmp.Ordered](ctx context.Context, n int, score func(K, V) S) ([]Pair[K, V], error) {
-	return top[Pair[K, V], S](ctx, p.lazy, n, scoreOp[K, V, S]{score})
-}
-
-type scoreOp[K, V, S any] struct{ score func(K, V) S }
-
-func (op scoreOp[K, V, S]) Each(t *exec.Task, n *plan.Node, part int, emit func(Pair[S, Pair[K, V]])) {
-	exec.Each(t, n.Deps[0], part, func(p Pair[K, V]) { emit(Pair[S, Pair[K, V]]{op.score(p.Key, p.Value), p}) })
-}
-
-func top[T any, K cmp.Ordered](ctx context.Context, l *driver.Lazy, n int, score any) ([]T, error) {
-	l = l.Chain("Top", cmp.Or(checkCount(n), codec.For[T]().Err), score, 0).Chain("Top", nil, topOp[T, K]{n}, 0)
-	best := leaders[T, K]{n: n}
-	if err := fetch(ctx, l, nil, best.add); err != nil {
-		return nil, err
-	}
-	best.trim()
-	rows := make([]T, len(best.rows))
-	for i, row := range best.rows {
-		rows[i] = row.Value
-	}
-	return rows, nil
-}
-
-type topOp[T any, K cmp.Ordered] struct{ n int }
-
-func (op topOp[T, K]) Each(t *exec.Task, n *plan.Node, part int, emit func(Pair[K, T])) {
-	best, coder := leaders[T, K]{n: op.n}, codec.New[Pair[K, T]]()
-	exec.Each(t, n.Deps[0], part, func(row Pair[K, T]) {
-		if best.wants(row.Key) {
-			best.add(coder.Clone(row))
-		}
-	})
-	best.trim()
-	for _, row := range best.rows {
-		emit(row)
-	}
-}
-
-// leaders keeps the n rows with the largest keys, among up to twice as many candidates.
-type leaders[T any, K cmp.Ordered] struct {
-	n    int
-	rows []Pair[K, T]
-	full bool // rows[n-1] is the key to beat
-}
-
-func (l *leaders[T, K]) wants(key K) bool {
-	return l.n > 0 && (!l.full || cmp.Less(l.rows[l.n-1].Key, key))
-}
-
-func (l *leaders[T, K]) add(row Pair[K, T]) {
-	if l.rows = append(l.rows, row); len(l.rows)/2 >= l.n {
-		l.trim()
-	}
-}
-
-func (l *leaders[T, K]) trim() {
-	slices.SortStableFunc(l.rows, func(a, b Pair[K, T]) int { return cmp.Compare(b.Key, a.Key) })
-	if len(l.rows) >= l.n {
-		l.rows, l.full = slices.Delete(l.rows, l.n, len(l.rows)), true
-	}
 }

@@ -41,7 +41,10 @@ func (op tryMapOp[T, U]) Each(t *exec.Task, n *plan.Node, part int, emit func(U)
 	})
 }
 
-const filterShape = driver.Rowwise | driver.SameRows | driver.SameKeys
+const (
+	passShape   = driver.Rowwise | driver.SameRows | driver.SameKeys
+	filterShape = passShape | driver.Selective
+)
 
 // Filter returns the rows for which keep is true.
 func (d Dataset[T]) Filter(keep func(T) bool) Dataset[T] {

@@ -6,10 +6,13 @@ import (
 	"github.com/brasa-engine/brasa/internal/format"
 	"github.com/brasa-engine/brasa/internal/op"
 	"github.com/brasa-engine/brasa/internal/plan"
+	"github.com/brasa-engine/brasa/internal/record"
 	"github.com/brasa-engine/brasa/internal/table"
 )
 
 // Join returns f of every pair of values that p and other have under one key.
+//
+// Where equal keys look different, as one instant in two zones does, f gets that of p's row.
 //
 // Datasets that are partitioned alike are joined where they are. Otherwise a side that turns
 // out small is broadcast and the other streams past it, or else both are shuffled.
@@ -71,9 +74,14 @@ func (m mergeJoinOp[K, V, W, R]) Each(t *exec.Task, n *plan.Node, part int, emit
 		var w W
 		if hasV {
 			v = left.decode(l)
+		} else {
+			l = r
 		}
 		if hasW {
 			w = right.decode(r)
+		}
+		if left.keys.noted {
+			key = left.keys.key(record.Record{Value: l})
 		}
 		emit(Pair[K, R]{key, m.j.call(key, v, w, hasV, hasW)})
 	}
@@ -86,17 +94,17 @@ func (m mergeJoinOp[K, V, W, R]) Each(t *exec.Task, n *plan.Node, part int, emit
 type probeLeftOp[K, V, W, R any] struct{ j *joiner[K, V, W, R] }
 
 func (p probeLeftOp[K, V, W, R]) Each(t *exec.Task, n *plan.Node, part int, emit func(Pair[K, R])) {
-	probe(t, n, part, !p.j.needs[1], func(k K, v V, w W, found bool) { emit(Pair[K, R]{k, p.j.call(k, v, w, true, found)}) })
+	probe(t, n, part, !p.j.needs[1], false, func(k K, v V, w W, found bool) { emit(Pair[K, R]{k, p.j.call(k, v, w, true, found)}) })
 }
 
 type probeRightOp[K, V, W, R any] struct{ j *joiner[K, V, W, R] }
 
 func (p probeRightOp[K, V, W, R]) Each(t *exec.Task, n *plan.Node, part int, emit func(Pair[K, R])) {
-	probe(t, n, part, !p.j.needs[0], func(k K, w W, v V, found bool) { emit(Pair[K, R]{k, p.j.call(k, v, w, found, true)}) })
+	probe(t, n, part, !p.j.needs[0], true, func(k K, w W, v V, found bool) { emit(Pair[K, R]{k, p.j.call(k, v, w, found, true)}) })
 }
 
 // probe streams the rows of n's first input past the broadcast of its second.
-func probe[K, V, W any](t *exec.Task, n *plan.Node, part int, unmatched bool, match func(K, V, W, bool)) {
+func probe[K, V, W any](t *exec.Task, n *plan.Node, part int, unmatched, smallIsLeft bool, match func(K, V, W, bool)) {
 	index := t.Broadcast(n.Deps[1])
 	defer index.Close()
 	rows, small := newBatch[Pair[K, V]](n.Deps[0]), newSide[K, W](t, n, 1)
@@ -112,6 +120,9 @@ func probe[K, V, W any](t *exec.Task, n *plan.Node, part int, unmatched bool, ma
 			}
 			for found {
 				row, w := rows.rows[i], small.decode(value)
+				if smallIsLeft && small.keys.noted {
+					row.Key = small.keys.key(record.Record{Value: value})
+				}
 				if value, found = index.Next(); found && mutable {
 					row = rows.coder.Clone(row) // the next match needs it unchanged
 				}

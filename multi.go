@@ -31,14 +31,7 @@ func lazies[D ~struct{ lazy *driver.Lazy }](datasets []D) []*driver.Lazy {
 
 func union(first *driver.Lazy, op any, others []*driver.Lazy) *driver.Lazy {
 	return first.Derive("Union", nil, func(b *driver.Build, in []*driver.Ref) *driver.Ref {
-		ref := b.Add(op, 0, in...)
-		ref.Reads = plan.Concat
-		ref.Holders, ref.Depth, ref.Fresh, ref.Thinnable, ref.Uneven = 0, 0, true, true, true
-		for _, input := range in { // a task reads one input at a time
-			ref.Parts += input.Parts
-			ref.Holders, ref.Depth = max(ref.Holders, input.Holders), max(ref.Depth, input.Depth)
-			ref.Fresh, ref.Thinnable = ref.Fresh && input.Fresh, ref.Thinnable && input.Thinnable
-		}
+		ref := b.Concat(op, in)
 		b.Err = checkPartitions(ref.Parts, 0)
 		return ref
 	}, others...)

@@ -44,7 +44,8 @@ func (coalesceOp[T]) Each(t *exec.Task, n *plan.Node, part int, emit func(T)) {
 }
 
 // ShufflePartitions makes the next sort or operator by key give n partitions. Without it,
-// that keeps the number of its input, or of the larger of two.
+// that keeps the number of its input, or of the larger of two. A join that broadcasts one side
+// keeps the partitions of the other in any case.
 func (d Dataset[T]) ShufflePartitions(n int) Dataset[T] {
 	return Dataset[T]{shufflePartitions(d.lazy, passOp[T]{}, n)}
 }
@@ -56,7 +57,7 @@ func (p Pairs[K, V]) ShufflePartitions(n int) Pairs[K, V] {
 
 func shufflePartitions(l *driver.Lazy, op any, n int) *driver.Lazy {
 	return l.Derive("ShufflePartitions", checkPartitions(n, 1), func(b *driver.Build, in []*driver.Ref) *driver.Ref {
-		ref := b.Chain(in[0], op, filterShape)
+		ref := b.Chain(in[0], op, passShape)
 		ref.Width = n
 		return ref
 	})

@@ -17,7 +17,7 @@ func lot(seed uint64, part int, row int64) float64 {
 	return float64(record.Mix(seed, part, row)>>11) / (1 << 53)
 }
 
-const sampleShape = driver.SameRows | driver.SameKeys
+const sampleShape = driver.SameRows | driver.SameKeys | driver.Selective
 
 // Sample keeps each row with probability fraction. The same seed gives the same rows.
 func (d Dataset[T]) Sample(fraction float64, seed uint64) Dataset[T] {

@@ -46,6 +46,8 @@ const (
 	Piecewise
 	// Effects operators act on the world outside the engine.
 	Effects
+	// Selective operators leave rows out.
+	Selective
 	// Holder operators use a quota of memory.
 	Holder
 )
@@ -62,7 +64,7 @@ func (b *Build) Add(op any, parts int, deps ...*Ref) *Ref {
 		n.Bytes = min(n.Bytes+dep.Bytes, 1e18)
 		n.Width = max(n.Width, dep.Width)
 		n.Holders = min(n.Holders+dep.Holders, maxHolders)
-		n.Depth += dep.Depth
+		n.Depth, n.Caches = n.Depth+dep.Depth, n.Caches+dep.Caches
 		n.Uneven, n.Effects = n.Uneven || dep.Uneven, n.Effects || dep.Effects
 	}
 	return &Ref{Node: n, keeps: deps}
@@ -78,9 +80,35 @@ func (b *Build) Chain(parent *Ref, op any, shape Shape, others ...*Ref) *Ref {
 	ref.Thinnable = shape&Rowwise != 0 && parent.Thinnable
 	ref.Sliceable = shape&(Rowwise|Piecewise) != 0 && parent.Sliceable
 	ref.Effects = ref.Effects || shape&Effects != 0
+	if shape&Selective != 0 {
+		ref.Bytes /= 4
+	}
 	if shape&Holder != 0 {
 		ref.Holders = min(ref.Holders+1, maxHolders)
 		ref.Depth++
+	}
+	return ref
+}
+
+// Concat makes a node with the partitions of all inputs. It takes over the inputs of a short
+// one of its own kind, so that a loop of unions does not make a chain as long as itself.
+func (b *Build) Concat(op any, inputs []*Ref) *Ref {
+	const short = 128
+	var in []*Ref
+	for _, input := range inputs {
+		if input.Reads == plan.Concat && len(input.keeps) < short {
+			in = append(in, input.keeps...)
+		} else {
+			in = append(in, input)
+		}
+	}
+	ref := b.Add(op, 0, in...)
+	ref.Reads = plan.Concat
+	ref.Holders, ref.Depth, ref.Caches, ref.Fresh, ref.Thinnable, ref.Uneven = 0, 0, 0, true, true, true
+	for _, input := range in { // a task reads one input at a time
+		ref.Parts += input.Parts
+		ref.Holders, ref.Depth, ref.Caches = max(ref.Holders, input.Holders), max(ref.Depth, input.Depth), max(ref.Caches, input.Caches)
+		ref.Fresh, ref.Thinnable = ref.Fresh && input.Fresh, ref.Thinnable && input.Thinnable
 	}
 	return ref
 }

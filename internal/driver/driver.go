@@ -189,7 +189,7 @@ func (d *Driver) launch(launch sched.Launch) {
 		ctx = context.WithoutCancel(j.ctx) // the scheduler says when a task is to stop
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	t := &task{launch: launch, cancel: cancel, Attempt: d.workers.Start(ctx, Launch{launch, span(launch), j != nil && j.unmetered})}
+	t := &task{launch: launch, cancel: cancel, Attempt: d.workers.Start(ctx, Launch{launch, d.span(launch), j != nil && j.unmetered})}
 	d.tasks[launch.Task] = t
 	d.users++
 	go func() {

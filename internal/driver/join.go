@@ -39,7 +39,7 @@ func (l *Lazy) Join(name string, other *Lazy, j Joining) *Lazy {
 			}
 			if size := b.measure(records[small]); size <= b.Driver.BroadcastBytes {
 				ref := b.Chain(b.ShallowRows(in[large], j.Codecs[large]), j.Probes[large], SameKeys|Holder|Piecewise, records[small])
-				ref.Broadcasts = true
+				ref.Broadcasts, ref.Width = true, 0
 				ref.Note = "broadcast the " + [2]string{"left", "right"}[small] + " side, " + host.FormatSize(size)
 				if b.planning.sketch != nil {
 					ref.Note += " by estimate; it is measured when run"

@@ -184,11 +184,19 @@ func (l *Lazy) Explain() (string, error) {
 	return plan.Explain(ref.Node, l.Driver.Scheduler.Stored), nil
 }
 
+// maxCaches is the longest narrow chain of caches. One that is given up or evicted is computed
+// through all those under it, so a loop's rows are stored now and then, as a shuffle is.
+const maxCaches = 32
+
 // Cache returns the same rows, kept where policy says.
-func (l *Lazy) Cache(name string, refusal error, op any, policy spool.Policy, note string) *Lazy {
-	return l.Derive(name, refusal, func(b *Build, in []*Ref) *Ref {
-		ref := b.Chain(in[0], op, SameKeys|Fresh)
-		ref.Kind, ref.Depth, ref.Note = plan.Cache, 0, note
+func (l *Lazy) Cache(name string, c Codec, op any, policy spool.Policy, note string) *Lazy {
+	return l.Derive(name, c.Err, func(b *Build, in []*Ref) *Ref {
+		rows := in[0]
+		if rows.Caches >= maxCaches {
+			rows = b.Decode(b.store(b.Encode(rows, c)), c)
+		}
+		ref := b.Chain(rows, op, SameKeys|Fresh)
+		ref.Kind, ref.Depth, ref.Caches, ref.Note = plan.Cache, 0, ref.Caches+1, note
 		b.hold(ref, policy)
 		return ref
 	})

@@ -30,18 +30,21 @@ type Query struct {
 	Sized func(rows int)
 }
 
-// root returns the node that delivers a query's rows, ready to run. With adapt, a task may
-// have several small partitions of a shuffle, or a piece of a large one.
-func (d *Driver) root(q Query, adapt bool) (*plan.Node, error) {
-	const taskBytes = 4 << 20
+// root returns the node that delivers a query's rows, with a task for each partition.
+func (d *Driver) root(q Query) *plan.Node {
 	root := &plan.Node{ID: plan.ID(d.lastNode.Add(1)), Name: q.Ref.Name, Site: q.Ref.Site,
 		Parts: q.Ref.Parts, Deps: []*plan.Node{q.Ref.Node}, Op: q.Root}
 	root.Effects = q.Ref.Effects
-	if _, measured := plan.Feeders(q.Ref.Node); adapt && measured {
-		root.Parts = min(root.Parts, max(int(min(q.Ref.Bytes/taskBytes, 1e9)), 4*d.slots()))
+	return root
+}
+
+// adapt lets a task of root have several small partitions of a shuffle, or a piece of a large one.
+func (d *Driver) adapt(root *plan.Node) {
+	const taskBytes = 4 << 20
+	if _, measured := plan.Feeders(root.Deps[0]); measured {
+		root.Parts = min(root.Parts, max(int(min(root.Deps[0].Bytes/taskBytes, 1e9)), 4*d.slots()))
 		root.Reads, root.Spans, root.Splits = plan.Blocks, true, true
 	}
-	return root, d.workers.Prepare(root)
 }
 
 // Partitions lists the numbers in [first, end).
@@ -66,12 +69,13 @@ func Fetch[T any](ctx context.Context, d *Driver, q Query, visit func(T)) error 
 
 func (d *Driver) fetch(ctx context.Context, q Query, visit func(block []byte)) error {
 	defer runtime.KeepAlive(q.Ref)
-	root, err := d.root(q, q.Parts == nil)
-	if err != nil {
-		return err
-	}
+	root := d.root(q)
 	if q.Parts == nil {
+		d.adapt(root)
 		q.Parts = Partitions(0, root.Parts)
+	}
+	if err := d.workers.Prepare(root); err != nil {
+		return err
 	}
 	r := &results{driver: d, keeps: q.Keeps, parts: map[int]*spool.Spool{}, sizes: map[int]int64{}}
 	if err := r.open(); err != nil {
@@ -151,16 +155,16 @@ func (r *results) grow(part int, decoded int64) error {
 	if more := decoded - r.sizes[part]; more > 0 {
 		r.sizes[part], r.decoded = decoded, r.decoded+more
 	}
-	return r.driver.fits(int64(float64(r.decoded) * r.keeps))
+	return Fits(r.driver.Budget, int64(float64(r.decoded)*r.keeps))
 }
 
-// fits reports whether the program may be handed a result of this size.
-func (d *Driver) fits(bytes int64) error {
-	if bytes <= d.Budget/2 {
+// Fits reports whether the program may be handed a result of this size.
+func Fits(budget, bytes int64) error {
+	if bytes <= budget/2 {
 		return nil
 	}
 	return fmt.Errorf("the result needs more than %s, half the memory budget: "+
-		"read it row by row with All, write it to files, or raise BRASA_MEMORY", host.FormatSize(d.Budget/2))
+		"read it row by row with All, write it to files, or raise BRASA_MEMORY", host.FormatSize(budget/2))
 }
 
 func drain(ctx context.Context, sp *spool.Spool, visit func([]byte)) error {
@@ -200,12 +204,12 @@ func (d *Driver) Take(ctx context.Context, q Query, n int, root func(limit int) 
 		q.Root, q.Parts = root(n), Partitions(first, min(end, q.Ref.Parts))
 		q.Keeps = 1 / float64(len(q.Parts)) // any one partition may deliver all that is kept
 		err := d.fetch(ctx, q, func(block []byte) {
-			if rows, decoded := exec.BlockSize(block); n > 0 && d.fits(size) == nil {
+			if rows, decoded := exec.BlockSize(block); n > 0 && Fits(d.Budget, size) == nil {
 				n, size = n-rows, size+decoded
 				visit(block)
 			}
 		})
-		if err = cmp.Or(err, d.fits(size)); err != nil {
+		if err = cmp.Or(err, Fits(d.Budget, size)); err != nil {
 			return err
 		}
 	}

@@ -7,11 +7,15 @@ import (
 	"sync"
 
 	"github.com/brasa-engine/brasa/internal/exec"
+	"github.com/brasa-engine/brasa/internal/plan"
 	"github.com/brasa-engine/brasa/internal/sched"
 )
 
+// streamJobs bounds the jobs of a stream, each of which costs a look at the whole stage.
+const streamJobs = 256
+
 // Stream visits the blocks of all partitions in order while they are computed, until visit
-// returns false. Each partition is a job of its own, and only as many run ahead of the
+// returns false. Each run of partitions is a job of its own, and only as many run ahead of the
 // reader as there are slots.
 func (d *Driver) Stream(ctx context.Context, q Query, visit func(block []byte) bool) error {
 	defer runtime.KeepAlive(q.Ref)
@@ -20,8 +24,9 @@ func (d *Driver) Stream(ctx context.Context, q Query, visit func(block []byte) b
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	root, err := d.root(q, false)
-	if err != nil {
+	root := d.root(q)
+	root.Parts, root.Reads = min(root.Parts, streamJobs), plan.Blocks
+	if err := d.workers.Prepare(root); err != nil {
 		return err
 	}
 	window := d.slots()

@@ -125,10 +125,10 @@ func (notes *Notes) Adopt(maps int, sizes []int64) {
 
 // span is a task's share of its stage's input, if that was measured. Tasks then get equal
 // bytes rather than equal numbers of partitions. The rows and their order stay the same.
-func span(launch sched.Launch) *plan.Portion {
+func (d *Driver) span(launch sched.Launch) *plan.Portion {
 	notes := NotesOf(launch.Node)
 	if !notes.divided {
-		notes.divided, notes.spans = true, divide(launch.Node)
+		notes.divided, notes.spans = true, divide(launch.Node, d.workers.Slots())
 	}
 	if notes.spans == nil {
 		return nil
@@ -136,7 +136,10 @@ func span(launch sched.Launch) *plan.Portion {
 	return &notes.spans[launch.Index]
 }
 
-func divide(root *plan.Node) []plan.Portion {
+// maxPieces bounds how often a skewed partition is read.
+const maxPieces = 16
+
+func divide(root *plan.Node, slots int) []plan.Portion {
 	n := plan.Spanned(root)
 	if n == nil {
 		return nil
@@ -155,7 +158,11 @@ func divide(root *plan.Node) []plan.Portion {
 			sizes[part] += size
 		}
 	}
-	spans := plan.Divide(sizes, tasks, n.Splits && input.Sliceable)
+	pieces := 1
+	if n.Splits && input.Sliceable {
+		pieces = min(max(slots, 1), maxPieces)
+	}
+	spans := plan.Divide(sizes, tasks, pieces)
 	if tasks < input.Parts {
 		return spans
 	}

@@ -158,16 +158,6 @@ func Caller() plan.Site {
 	return plan.Site{}
 }
 
-// InTask reports whether this goroutine runs a task.
-func InTask() bool {
-	for frame := range frames(512) {
-		if frame.Function == library+"/internal/exec.(*Task).Run" {
-			return true
-		}
-	}
-	return false
-}
-
 func frames(depth int) iter.Seq[runtime.Frame] {
 	pcs := make([]uintptr, depth)
 	all := runtime.CallersFrames(pcs[:runtime.Callers(3, pcs)])

@@ -79,25 +79,33 @@ func (Shuffle) Each(t *Task, n *plan.Node, part int, emit func(record.Record)) {
 		t.readShuffle(n, part, part+1, emit)
 		return
 	}
-	var at int64
-	t.readShuffle(n, part, part+1, func(r record.Record) {
-		if slice.From <= at && at < slice.To {
-			emit(r)
+	var end int64
+	t.executor.Shuffles.Read(t, n, part, part+1, func(block []byte) {
+		at := end
+		if end += int64(len(block)); end <= slice.From || at >= slice.To {
+			return
 		}
-		at += int64(record.Size(r))
+		t.readBlock(block, func(r record.Record) {
+			if slice.From <= at && at < slice.To {
+				emit(r)
+			}
+			at += int64(record.Size(r))
+		})
 	})
 }
 
 func (t *Task) readShuffle(n *plan.Node, first, end int, emit func(record.Record)) {
-	t.executor.Shuffles.Read(t, n, first, end, func(block []byte) {
-		t.Fed += int64(len(block))
-		for len(block) > 0 {
-			t.Poll()
-			var r record.Record
-			r, block = record.Next(block)
-			emit(r)
-		}
-	})
+	t.executor.Shuffles.Read(t, n, first, end, func(block []byte) { t.readBlock(block, emit) })
+}
+
+func (t *Task) readBlock(block []byte, emit func(record.Record)) {
+	t.Fed += int64(len(block))
+	for len(block) > 0 {
+		t.Poll()
+		var r record.Record
+		r, block = record.Next(block)
+		emit(r)
+	}
 }
 
 // Missing ends the task for want of a map task's output, which the scheduler then has made.

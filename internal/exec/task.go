@@ -104,7 +104,9 @@ func (t *Task) Kill() {
 func (t *Task) Run(send func(block []byte) error, done func(Report)) {
 	t.send = send
 	returned, unwatch := false, context.AfterFunc(t.Context, t.Kill)
+	unlabel := labelGoroutine()
 	defer func() {
+		unlabel()
 		unwatch()
 		t.cancel()
 		if value := recover(); !returned && t.Err == nil {

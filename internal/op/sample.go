@@ -55,7 +55,7 @@ func (s Sample) draw(t *exec.Task, n *plan.Node, part int) (kept []Place, seen i
 		if seen++; lot(row) > limit {
 			return
 		}
-		key := r.Key[:min(len(r.Key), 1<<10)]
+		key := r.Key[:min(len(r.Key), 64<<10)]
 		if s.Values {
 			key = r.Value
 		}

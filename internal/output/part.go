@@ -46,7 +46,7 @@ func (s Staging) Create(part, attempt int) (*Part, error) {
 	name := fmt.Sprintf("%s%d-%x", attemptPrefix(part), attempt, rand.Uint64())
 	file, err := os.OpenFile(filepath.Join(s.Dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("%w, or %s is out of reach", errEnded, s.Dir)
+		err = fmt.Errorf("%w, or %s is out of reach: %w", errEnded, s.Dir, cause(err))
 	}
 	if err != nil {
 		return nil, p.fail("create", err)

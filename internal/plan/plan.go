@@ -103,6 +103,8 @@ type Traits struct {
 	Holders int
 	// Depth is Holders without what a cache hides.
 	Depth int
+	// Caches is the number of times that a task could come to a cache, were none filled.
+	Caches int
 	// Fresh rows share no memory with anything, so they need no copy to be kept.
 	Fresh bool
 	// Thinnable chains treat each row of a source by itself, so they can run on a sample.

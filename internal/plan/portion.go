@@ -40,8 +40,9 @@ func (s Portion) Slice(part int) (slice Slice) {
 const minSplit = 256 << 10
 
 // Divide shares partitions of the given sizes between tasks, in order and about evenly: small
-// ones go together, and, if split is set, one that is larger than a share is cut.
-func Divide(sizes []int64, tasks int, split bool) []Portion {
+// ones go together, and one that is larger than a share is cut into at most that many pieces.
+// The task of each piece reads the whole partition, so pieces should be few.
+func Divide(sizes []int64, tasks, pieces int) []Portion {
 	var total int64
 	for _, size := range sizes {
 		total += size
@@ -57,11 +58,16 @@ func Divide(sizes []int64, tasks int, split bool) []Portion {
 			before += sizes[part] + overhead
 		}
 		size, cut := sizes[part], Cut{Part: part}
-		switch at := want - before; {
-		case split && size >= minSplit && size > total/int64(tasks)*3/2 && 0 < at && at < size:
-			cut.At, cut.Of = at, size
-		case at > (size+overhead)/2:
+		steps := int64(1)
+		if size >= minSplit && size > total/int64(tasks)*3/2 {
+			steps = int64(pieces)
+		}
+		// The cut goes to the nearest of the partition's ends and steps.
+		switch step := (2*(want-before)*steps/(size+overhead) + 1) / 2; {
+		case step >= steps:
 			cut.Part++
+		case step > 0:
+			cut.At, cut.Of = size*step/steps, size
 		}
 		spans[i-1].To, spans[i].From = cut, cut
 	}

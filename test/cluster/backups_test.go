@@ -32,6 +32,7 @@ func straggling(b board, d brasa.Dataset[int]) brasa.Dataset[int] {
 }
 
 func TestABackupWinsForRowsFilesAndCounters(t *testing.T) {
+	long(t)
 	t.Parallel()
 	collects := func(t *testing.T, d brasa.Dataset[int]) func() []int {
 		collect(t, d)
@@ -72,6 +73,7 @@ func TestABackupWinsForRowsFilesAndCounters(t *testing.T) {
 }
 
 func TestNoBackupRepeatsAnOutsideEffect(t *testing.T) {
+	long(t)
 	t.Parallel()
 	r := startNodes(t, 3, brasatest.Timeout(hang))
 	r.e = r.Engine() // backups are on by default

@@ -9,6 +9,7 @@ import (
 )
 
 func TestRecoveryStartsAtACheckpoint(t *testing.T) {
+	long(t)
 	t.Parallel()
 	r := start(t, 2)
 	saved := counted(r.e.Counter("rows"), traced(r.b, "source", r.e.Range(100, 4))).Checkpoint()
@@ -40,9 +41,7 @@ func TestADamagedCheckpointIsRecomputed(t *testing.T) {
 }
 
 func TestALongLoopCheckpointsByItself(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a loop must take seconds to be worth saving")
-	}
+	long(t)
 	t.Parallel()
 	const rounds, work = 10, 150 * time.Millisecond
 	for _, kind := range []string{"cache", "shuffle"} {

@@ -174,6 +174,7 @@ func TestAPathThatANodeCannotSeeIsExplained(t *testing.T) {
 }
 
 func TestAnInputThatChangesBeforeRecoveryIsAnError(t *testing.T) {
+	long(t)
 	t.Parallel()
 	r := start(t, 2)
 	input := writeFile(t, r.b.path("input"), "a\nb\n")
@@ -204,6 +205,7 @@ func TestACounterIsExactAfterATaskFailsBehindACache(t *testing.T) {
 }
 
 func TestACounterIsExactAfterEviction(t *testing.T) {
+	long(t)
 	t.Parallel()
 	const n = 1 << 20
 	r := start(t, 2, brasa.Memory(1<<20))

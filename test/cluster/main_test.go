@@ -51,6 +51,13 @@ func startNodes(t *testing.T, nodes int, options ...brasatest.Option) rig {
 	return rig{Cluster: brasatest.Start(t, nodes, options...), ctx: bounded(t), b: b}
 }
 
+// long leaves a test out of -short.
+func long(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes long")
+	}
+}
+
 func bounded(t *testing.T) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), hang)
 	t.Cleanup(cancel)

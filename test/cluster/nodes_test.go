@@ -56,6 +56,7 @@ func TestOnlyAKilledNodesMapOutputIsRedone(t *testing.T) {
 }
 
 func TestAFrozenNodeIsGivenUpAndComesBack(t *testing.T) {
+	long(t)
 	t.Setenv("BRASA_LOCAL_READS", "0")
 	r := startNodes(t, 3)
 	r.e = r.Engine(brasa.BackupTasks(false))
@@ -79,6 +80,7 @@ func TestShuffleFilesOutliveACrashedExecutor(t *testing.T) {
 }
 
 func TestADrainingNodeServesItsJobAndLeaves(t *testing.T) {
+	long(t)
 	t.Setenv("BRASA_LOCAL_READS", "0")
 	j := holdJob(t, start(t, 3))
 	j.Drain(1)
@@ -91,6 +93,7 @@ func TestADrainingNodeServesItsJobAndLeaves(t *testing.T) {
 }
 
 func TestANodeThatJoinsTakesTasksOfARunningJob(t *testing.T) {
+	long(t)
 	t.Parallel()
 	j := holdJob(t, start(t, 3))
 	added := j.Add()
@@ -99,6 +102,7 @@ func TestANodeThatJoinsTakesTasksOfARunningJob(t *testing.T) {
 }
 
 func TestARestartedCoordinatorDoesNotFailAJob(t *testing.T) {
+	long(t)
 	t.Parallel()
 	j := holdJob(t, start(t, 3))
 	j.Restart(0)
@@ -108,6 +112,7 @@ func TestARestartedCoordinatorDoesNotFailAJob(t *testing.T) {
 }
 
 func TestAJobWaitsWhileItsOnlyNodeRestarts(t *testing.T) {
+	long(t)
 	t.Parallel()
 	r := start(t, 1)
 	wait := collecting(t, gated(r.b, "reduce", 0, traced(r.b, "map", r.e.Range(100, 2)).Repartition(2)))
@@ -119,6 +124,7 @@ func TestAJobWaitsWhileItsOnlyNodeRestarts(t *testing.T) {
 }
 
 func TestOnlyLostPartitionsOfACacheAreRecomputed(t *testing.T) {
+	long(t)
 	t.Parallel()
 	r := start(t, 3)
 	rows := traced(r.b, "source", r.e.Range(900, 9)).Cache()
@@ -132,6 +138,7 @@ func TestOnlyLostPartitionsOfACacheAreRecomputed(t *testing.T) {
 }
 
 func TestLostPartitionsAreRecomputedInParallel(t *testing.T) {
+	long(t)
 	t.Parallel()
 	r := start(t, 1)
 	b := r.b
@@ -178,6 +185,7 @@ func TestTwoRepartitionsGiveEveryRowOnceAfterALoss(t *testing.T) {
 }
 
 func TestARandomFunctionGivesEveryRowOnceOrAnError(t *testing.T) {
+	long(t)
 	t.Parallel()
 	r := start(t, 3)
 	got, err := loseNodeLate(t, r, r.e.Range(6, 6).FlatMap(func(part int, emit func(int)) {

@@ -53,6 +53,7 @@ func TestPipelinesGiveTheSameRowsAsInOneProcess(t *testing.T) {
 }
 
 func TestASortLargerThanMemoryCrossesTheNetwork(t *testing.T) {
+	long(t)
 	t.Setenv("BRASA_LOCAL_READS", "0")
 	const n, prime = 400_000, 7919
 	r := start(t, 2, brasa.Memory(1<<20))

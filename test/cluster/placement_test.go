@@ -40,6 +40,7 @@ func TestASourceIsReadWhereItSaysItIs(t *testing.T) {
 }
 
 func TestACachedPartitionIsReadWhereItIsUnlessThatNodeIsBusy(t *testing.T) {
+	long(t)
 	t.Parallel()
 	r := start(t, 3)
 	rows := traced(r.b, "source", r.e.Range(100, 1)).Cache()
@@ -92,6 +93,7 @@ func TestSmallPartitionsShareTasks(t *testing.T) {
 }
 
 func TestASkewedPartitionIsSplit(t *testing.T) {
+	long(t)
 	const n = 200_000
 	key := func(i int) int {
 		if i%100 == 50 {

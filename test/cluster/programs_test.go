@@ -98,6 +98,7 @@ func TestWhatTasksPrintReachesTheDriversStreams(t *testing.T) {
 }
 
 func TestResumeReusesTheStagesThatAreUnchanged(t *testing.T) {
+	long(t)
 	t.Parallel()
 	for _, test := range []struct {
 		name, input, answer string
@@ -176,6 +177,7 @@ func TestAKilledDriverLeavesNothingOnTheNodes(t *testing.T) {
 }
 
 func TestAKilledDriverTakesItsPrivateClusterWithIt(t *testing.T) {
+	long(t)
 	t.Parallel()
 	b, temp := withInput(t, board(t.TempDir())), t.TempDir()
 	d := startDriver(t, b, 1, "BRASA_WORKERS=2", "TMPDIR="+temp)

@@ -24,6 +24,7 @@ func bulkyRows(r rig, n int) brasa.Dataset[bulky] {
 }
 
 func TestAllHoldsItsTaskBackWhileActionsRunInTheLoop(t *testing.T) {
+	long(t)
 	t.Parallel()
 	const n, mostAhead = 512, 256
 	r := start(t, 1, brasa.Memory(16<<20))
@@ -44,6 +45,7 @@ func TestAllHoldsItsTaskBackWhileActionsRunInTheLoop(t *testing.T) {
 }
 
 func TestAllYieldsEachRowOnceWhenItsNodeIsKilled(t *testing.T) {
+	long(t)
 	t.Parallel()
 	const n = 400
 	r := start(t, 2, brasa.Memory(16<<20))

@@ -15,9 +15,7 @@ import (
 )
 
 func TestAPlainBinaryAskedForAClusterNamesBrasaBuild(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it builds a program")
-	}
+	long(t)
 	t.Parallel()
 	r, binary := startNodes(t, 1), filepath.Join(t.TempDir(), "plain")
 	if output, err := exec.Command("go", "build", "-o", binary, "./testdata/plain").CombinedOutput(); err != nil {
@@ -173,6 +171,7 @@ func written(t *testing.T) (bytes int) {
 }
 
 func TestALargeValueCrossesOnceForEachNode(t *testing.T) {
+	long(t)
 	const nodes, entries, size = 2, 1 << 19, 8 << 19
 	r := start(t, nodes)
 	lookups := map[string]func(table []int) func(int) int{

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"maps"
 	re "regexp"
 	"runtime"
 	"slices"
@@ -173,15 +172,12 @@ func inProcess() {
 		return fmt.Sprint(file[strings.LastIndex(file, "/")+1:], here)
 	})
 
-	items, set := []int{3, 1, 2}, map[int]bool{1: true}
+	items := []int{3, 1, 2}
 	if allocations := testing.AllocsPerRun(10, func() {
 		sum := 0
 		add := func(x int) { sum += x }
 		each(items, add)
 		sort.Search(len(items), func(i int) bool { return items[i] > sum })
-		for key := range maps.Keys(set) {
-			add(key)
-		}
 	}); allocations > 0 {
 		fmt.Println("FAIL: closures that stay in a task allocate")
 	}

@@ -45,7 +45,7 @@ func (c cluster) startRemote(ctx context.Context, pkg string, args []string, det
 	if d.Binary, err = tmp.NewPath(); err != nil {
 		return nil, err
 	}
-	if err := buildFor(pkg, d.Binary, status.Node.OS, status.Node.Arch); err != nil {
+	if err := project.BuildFor(pkg, d.Binary, status.Node.OS, status.Node.Arch); err != nil {
 		return nil, err
 	}
 	d.Dir, _ = os.Getwd()

@@ -92,7 +92,7 @@ func (p *program) goCommand(ctx context.Context, args []string, packages ...stri
 
 func (p *program) flags() (flags []string) {
 	if p.lift {
-		flags = append(flags, "-tags="+strings.Join(append(p.toolchain.tags(), clusterTag), ","))
+		flags = append(flags, "-tags="+strings.Join(append(p.toolchain.tags(), clusterTags...), ","))
 	}
 	if p.race {
 		flags = append(flags, "-race")

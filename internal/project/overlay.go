@@ -17,8 +17,9 @@ import (
 	"github.com/brasa-engine/brasa/internal/lift"
 )
 
-// clusterTag makes the library link its transport.
-const clusterTag = "brasa_cluster"
+// clusterTags make the library link its transport, and gRPC leave out its tracing pages, which
+// would add a fifth to the binary and to the time of every link.
+var clusterTags = []string{"brasa_cluster", "grpcnotrace"}
 
 // lifting is what the last build of a program worked out, with digests of what that followed from.
 type lifting struct {

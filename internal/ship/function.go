@@ -64,6 +64,7 @@ func (e *encoder) closure(r *record) {
 	for i := 1; i < len(words); i++ {
 		kinds = append(kinds, r.kindOf(words[i]))
 	}
+	kinds = withoutPadding(kinds, code)
 	// Without a record, a closure of zeros would travel or not as its variables changed.
 	if words == nil || !binaryImage.fixed.holds(code, 1) || slices.Contains(kinds, -1) ||
 		r.key == "" && !slices.Contains(kinds, wordFixed) {
@@ -91,6 +92,21 @@ func (e *encoder) closure(r *record) {
 			e.reach.addConstant(p)
 		}
 	}
+}
+
+// withoutPadding drops the words that only round a closure up to the size of its heap block. The
+// allocator does not clear them, so they may hold anything. A block of up to four words has none,
+// and a larger one at most an eighth of its size.
+func withoutPadding(kinds []int, code uintptr) []int {
+	generic := strings.Contains(runtime.FuncForPC(code).Name(), "[")
+	for spare := (len(kinds) + 8) / 8; len(kinds) >= 5 && spare > 0; spare-- {
+		rest, last := kinds[:len(kinds)-1], kinds[len(kinds)-1]
+		if (last >= wordCaptured || last == wordFixed && generic) && !slices.Contains(rest, last) {
+			break
+		}
+		kinds = rest
+	}
+	return kinds
 }
 
 // kindOf says what a word of the closure is, or returns -1.

@@ -102,7 +102,7 @@ func typeAt(p unsafe.Pointer) reflect.Type {
 const maxClosure = 4096
 
 // closureWords returns the words of the heap block that starts at p, or nil if there is none
-// or it is over maxClosure. Words past the closure's own are zero.
+// or it is over maxClosure. Words past the closure's own may hold anything.
 //
 // The runtime crashes if asked about an address past a span's last object, so the size comes
 // from the object before where there is one.

@@ -152,6 +152,10 @@ func (e *Engine) status() (progress.Status, bool) {
 // Close cancels running actions, and frees the engine's memory and temporary files.
 func (e *Engine) Close() error { return e.close(true) }
 
+// Abandon is Close for a program that has failed: it keeps the stages that [Resume] saved.
+// After either, the other does nothing.
+func (e *Engine) Abandon() error { return e.close(false) }
+
 func (e *Engine) close(done bool) error {
 	e.bar.Stop()
 	return e.driver.Close(done)

@@ -29,7 +29,7 @@ func Main(run func(context.Context, *Engine) error) {
 	if err != nil {
 		fail(err)
 	}
-	defer func() { _ = e.close(false) }() // if run panics
+	defer func() { _ = e.Abandon() }() // if run panics
 	host.LimitHeap(e.driver.Budget)
 
 	signals := make(chan os.Signal, 2)
@@ -47,7 +47,7 @@ func Main(run func(context.Context, *Engine) error) {
 			case <-signals:
 			case <-time.After(interruptWait):
 			}
-			_ = e.close(false) // what it fails to remove goes at the next start
+			_ = e.Abandon() // what it fails to remove goes at the next start
 			fmt.Fprintf(os.Stderr, "%s: stopped by signal: %v\n", programName(), sig)
 			os.Exit(128 + int(sig.(syscall.Signal)))
 		}

@@ -17,7 +17,7 @@ import (
 )
 
 // forwarded are the settings that a remote driver takes from this process.
-var forwarded = []string{"BRASA_MEMORY", "BRASA_RESUME", "BRASA_CHECKPOINTS"}
+var forwarded = []string{"BRASA_MEMORY", "BRASA_RESUME", "BRASA_CHECKPOINTS", "BRASA_BACKUP_TASKS", "BRASA_LOCAL_READS"}
 
 // runRemote runs the driver on the node that was named, which may be the only one within reach.
 func (c cluster) runRemote(ctx context.Context, pkg string, args []string, detach bool) error {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"text/tabwriter"
 	"time"
@@ -114,6 +115,7 @@ func printPrograms(w io.Writer, reports []report) {
 	nodes := map[string]int{}
 	for _, r := range reports {
 		for _, p := range r.Programs {
+			p.ID, _, _ = strings.Cut(p.ID, ".") // a driver numbers its sessions
 			nodes[p.ID]++
 			if i := slices.IndexFunc(programs, func(q rpc.ProgramStatus) bool { return q.ID == p.ID }); i >= 0 {
 				programs[i].Running += p.Running

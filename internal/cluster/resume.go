@@ -129,7 +129,7 @@ func (c *cluster) resume(n *plan.Node) {
 	if n.Kind != plan.Shuffle || err != nil || json.Unmarshal(data, &m) != nil || len(m.Outputs) != n.Maps || len(m.Sizes) != n.Parts {
 		return
 	}
-	st.outputs, st.decided, st.save = m.Outputs, true, true
+	st.outputs, st.decided, st.save, st.asked = m.Outputs, true, true, true
 	for index := range n.Maps {
 		st.first[index] = st.latest
 	}

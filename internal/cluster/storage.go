@@ -30,6 +30,9 @@ type storage struct {
 	dir     string
 	scratch *scratch.Dir // that holds dir, unless it is a run's
 	run     *run
+	// host is set if the directory is only this machine's. Once a node of another has joined, it is apart.
+	host  string
+	apart bool
 	// files tells which nodes may have files, and whether those outlast a Drop.
 	files map[plan.ID]bool
 }
@@ -37,6 +40,7 @@ type storage struct {
 // saving is the part of a node's state that tells whether it is saved, and what its loss would cost.
 type saving struct {
 	decided, save bool
+	asked         bool          // by the program, and not only worth it
 	depth         int           // stored steps since the last saved one
 	redo          time.Duration // what those before it took
 	fingerprint   string
@@ -46,6 +50,9 @@ func openStorage(config driver.Cluster, members []rpc.Member) (*storage, error) 
 	host, _ := os.Hostname() // without one, no node is taken to be here
 	elsewhere := slices.ContainsFunc(members, func(m rpc.Member) bool { return m.Host != host })
 	s := &storage{files: map[plan.ID]bool{}}
+	if config.Checkpoints == "" {
+		s.host = host
+	}
 	var err error
 	switch {
 	case config.Checkpoints == "" && elsewhere && config.Resume == "":
@@ -67,6 +74,12 @@ func openStorage(config driver.Cluster, members []rpc.Member) (*storage, error) 
 	return s, err
 }
 
+func (s *storage) joined(m rpc.Member) {
+	if s != nil && s.host != "" && m.Host != s.host {
+		s.apart = true
+	}
+}
+
 // dirFor returns where a shuffle or a cache is saved, or "" if it is not.
 func (s *storage) dirFor(n *plan.Node) string {
 	if s == nil {
@@ -81,10 +94,10 @@ func (s *storage) dirFor(n *plan.Node) string {
 			}
 		}
 		cost := time.Duration(min(size(n)/saveSpeed, 1e6) * float64(time.Second))
-		st.save = n.Checkpoint || n.Kind == plan.Shuffle && s.run != nil ||
-			st.depth >= loopDepth && st.redo > max(minRedo, saveMargin*cost)
+		st.asked = n.Checkpoint || n.Kind == plan.Shuffle && s.run != nil
+		st.save = st.asked || st.depth >= loopDepth && st.redo > max(minRedo, saveMargin*cost)
 	}
-	if !st.save {
+	if st.save = st.save && (st.asked || !s.apart); !st.save {
 		return ""
 	}
 	if s.dir == "" {

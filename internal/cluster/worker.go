@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/brasa-engine/brasa/internal/rpc"
@@ -38,7 +39,7 @@ func (c *cluster) attach(m rpc.Member) (*worker, error) {
 	c.lastWorker++
 	w.id = c.lastWorker
 	c.driver.Mu.Unlock()
-	program.ID = fmt.Sprintf("%s-%d", program.ID, w.id)
+	program.ID = fmt.Sprintf("%s.%d", program.ID, w.id)
 	w.program = program.ID
 
 	var err error
@@ -48,6 +49,7 @@ func (c *cluster) attach(m rpc.Member) (*worker, error) {
 	c.driver.Mu.Lock()
 	defer c.driver.Mu.Unlock()
 	w.setUp()
+	c.storage.joined(m)
 	c.workers[w.id] = w
 	c.addSlots(w.slots)
 	c.driver.Step(sched.WorkerUp{Worker: w.id, Slots: m.Slots, Host: m.Host, Address: m.Address})
@@ -171,7 +173,8 @@ func (w *worker) lose(err error, meant bool) {
 	c.driver.Mu.Lock()
 	defer c.driver.Mu.Unlock()
 	if !meant && w.slots > 0 && !errors.Is(err, rpc.ErrClosed) {
-		c.driver.Notify(fmt.Sprintf("lost node %s; what it held is computed again if needed: %v", w.member.Address, err))
+		node := "node " + w.member.Address
+		c.driver.Notify(fmt.Sprintf("lost %s (%s); what it held is computed again if needed", node, strings.TrimPrefix(err.Error(), node+": ")))
 	}
 	w.void(err)
 	delete(c.workers, w.id)

@@ -55,7 +55,6 @@ type Driver struct {
 	Mu        sync.Mutex
 	Scheduler *sched.Scheduler
 	ticker    *time.Timer
-	failed    bool // a job has
 	jobs      map[sched.JobID]*job
 	lastJob   sched.JobID
 	tasks     map[sched.TaskID]*task
@@ -140,7 +139,6 @@ func (d *Driver) Step(event sched.Event) {
 		case sched.Notice:
 			d.Notify(a.Text)
 		case sched.JobDone:
-			d.failed = d.failed || a.Err != nil && d.jobs[a.Job].ctx.Err() == nil
 			d.jobs[a.Job].done <- a.Err
 			delete(d.jobs, a.Job)
 			d.cleanSoon()
@@ -213,6 +211,7 @@ func (d *Driver) finished(t *task, report exec.Report) {
 	d.Mu.Lock()
 	defer d.Mu.Unlock()
 	t.sizes = report.Written.Sizes
+	d.cleaner.written += report.Stored
 	d.Step(report.Finished)
 	delete(d.tasks, t.launch.Task)
 	d.leave()
@@ -296,7 +295,6 @@ func (d *Driver) Close(done bool) error {
 	d.closed = true
 	d.users++
 	d.FailJobs(ErrClosed)
-	done = done && !d.failed
 	d.cleaner.stop()
 	if d.ticker != nil {
 		d.ticker.Stop()

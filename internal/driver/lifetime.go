@@ -98,7 +98,7 @@ func checkpoints(ref *Ref) (saved []*Ref) {
 // A cleaner runs the Go collector. Stored data is outside the Go heap, so the collector
 // would otherwise not notice that it piles up. It is guarded by the Driver's Mu.
 type cleaner struct {
-	written int64     // the store's total at the last collection
+	written int64     // bytes that tasks have stored since the last collection
 	after   time.Time // keeps collections to a twentieth of the time
 	running bool
 	idle    *time.Timer
@@ -110,9 +110,8 @@ func (d *Driver) cleanSoon() {
 	if d.closed {
 		return
 	}
-	written := d.Executor.Store.Usage().Written
-	if written-c.written > min(d.Shares.Storage/8, 64<<20) && len(d.stored) > 1 && !c.running && time.Now().After(c.after) {
-		c.running, c.written = true, written
+	if c.written > min(d.Shares.Storage/8, 64<<20) && len(d.stored) > 1 && !c.running && time.Now().After(c.after) {
+		c.running, c.written = true, 0
 		go d.collect()
 	}
 	if c.idle == nil {
@@ -131,11 +130,10 @@ func (d *Driver) collect() {
 
 func (d *Driver) cleanIdle() {
 	d.Mu.Lock()
-	usage := d.Executor.Store.Usage()
 	idle := len(d.jobs) == 0 && !d.closed
-	collect := idle && usage.Written-d.cleaner.written > 1<<20
+	collect := idle && d.cleaner.written > 1<<20
 	if collect {
-		d.cleaner.written = usage.Written
+		d.cleaner.written = 0
 		d.cleaner.idle.Reset(time.Second) // to trim what the collection frees
 	}
 	d.Mu.Unlock()

@@ -176,6 +176,7 @@ func (t *Task) cached(n *plan.Node, part int, replay func(block []byte), compute
 	if stored, err := f.commit(); err != nil {
 		t.Fail(CallError(err, n.Name, n.Site))
 	} else if stored {
+		t.report.Stored += f.bytes
 		t.report.Cached = append(t.report.Cached, sched.Output{Node: n, Index: part, Durable: origin.Save != nil && origin.Save()})
 	}
 }
@@ -212,6 +213,7 @@ type fill struct {
 	part  int
 	spool *spool.Spool
 	sum   uint32
+	bytes int64
 }
 
 func (x *Executor) startFill(n *plan.Node, part int) *fill {
@@ -231,6 +233,7 @@ func (f *fill) append(block []byte) error {
 	if f.spool == nil {
 		return nil
 	}
+	f.bytes += int64(len(block))
 	err := f.spool.Append(block)
 	if errors.Is(err, spool.ErrNoRoom) {
 		f.discard()

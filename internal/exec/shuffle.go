@@ -70,6 +70,7 @@ func (s Shuffle) Run(t *Task, n *plan.Node, index int) {
 	t.Check(t.Err)
 	t.report.Written = w.finish()
 	t.report.Digest = t.report.Written.Digest
+	t.report.Stored += t.report.Written.Bytes()
 }
 
 // Each implements [Rows]. Of a slice, it emits the records that start within its bytes.

@@ -60,6 +60,8 @@ type Task struct {
 type Report struct {
 	sched.Finished
 	Tallies []Tally
+	// Stored is the bytes of map output and cached partitions that the task wrote.
+	Stored int64
 	// Written describes a map task's output.
 	Written Written
 }

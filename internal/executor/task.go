@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -124,13 +125,16 @@ func (t *task) end(report exec.Report) {
 			changed = value.Changed()
 		}
 	}
-	if report.Err == nil {
-		report.Err = changed
+	if changed != nil { // nothing that was computed so may be kept
+		for _, cached := range report.Cached {
+			t.x.Drop(cached.Node.ID)
+		}
+		report.Err, report.Cached, report.Tallies = cmp.Or(report.Err, changed), nil, nil
 	}
 	// A failure may be that of this machine, so all are tried again but a refusal.
 	_, refused := errors.AsType[*ship.Refusal](report.Err)
 	result := wire.Result{Err: wire.Pack(report.Err), Retry: !refused, Unreachable: report.Unreachable,
-		Written: report.Written, Path: t.output}
+		Written: report.Written, Stored: report.Stored, Path: t.output}
 	if m := report.Missing; m != nil {
 		result.Missing = &wire.Part{Node: m.Node.ID, Index: m.Index}
 	}

@@ -15,11 +15,11 @@ type Error struct {
 	// User is set for an [exec.Error], whose cause the rest then describes.
 	User *User
 	Text string
-	// Value is the cause itself, if it can travel.
-	Value []byte
-	Hash  ship.Hash
-	// Chain has the type and the text of all that the cause wraps.
-	Chain []string
+	// Values are the cause, or those of the errors in it that can travel.
+	Values []ship.Hash
+	Blobs  map[ship.Hash][]byte
+	// Names has the type and the text of those that cannot.
+	Names []string
 }
 
 // User is the fields of an [exec.Error].
@@ -46,39 +46,44 @@ func Pack(err error) *Error {
 		}
 		packed.User, err = u, e.Err
 	}
-	packed.Text, packed.Chain = err.Error(), chain(err)
-	if blob, _, refused := ship.Encode(boxed{err}); refused == nil && len(blob.Parts) == 0 {
-		packed.Value, packed.Hash = blob.Data, blob.Hash
-	}
+	packed.Text, packed.Blobs = err.Error(), map[ship.Hash][]byte{}
+	packed.add(err)
 	return packed
 }
 
-func identity(err error) string { return fmt.Sprintf("%T %v", err, err) }
-
-func chain(err error) []string {
+// add carries err whole, or else its name and whatever it wraps.
+func (e *Error) add(err error) {
 	if err == nil {
-		return nil
+		return
 	}
-	all := append([]string{identity(err)}, chain(errors.Unwrap(err))...)
+	if blob, _, refused := ship.Encode(boxed{err}); refused == nil {
+		e.Values = append(e.Values, blob.Hash)
+		for blobs := []*ship.Blob{blob}; len(blobs) > 0; blobs = append(blobs[1:], blobs[0].Parts...) {
+			e.Blobs[blobs[0].Hash] = blobs[0].Data
+		}
+		return
+	}
+	e.Names = append(e.Names, identity(err))
+	e.add(errors.Unwrap(err))
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, part := range joined.Unwrap() {
-			all = append(all, chain(part)...)
+			e.add(part)
 		}
 	}
-	return all
 }
+
+func identity(err error) string { return fmt.Sprintf("%T %v", err, err) }
 
 // Unpack is the inverse of Pack.
 func (e *Error) Unpack() error {
 	if e == nil {
 		return nil
 	}
-	cause := &remoteError{text: e.Text, chain: e.Chain}
-	if e.Value != nil {
-		decoder := ship.NewDecoder(func(ship.Hash) ([]byte, error) { return e.Value, nil })
-		if value, err := decoder.Decode(e.Hash); err == nil {
-			box, _ := value.V.(boxed)
-			cause.value = box.Err
+	cause := &remoteError{text: e.Text, names: e.Names}
+	decoder := ship.NewDecoder(func(hash ship.Hash) ([]byte, error) { return e.Blobs[hash], nil })
+	for _, hash := range e.Values {
+		if value, err := decoder.Decode(hash); err == nil { // otherwise the text must do
+			cause.values = append(cause.values, value.V.(boxed).Err)
 		}
 	}
 	u := e.User
@@ -93,11 +98,11 @@ func (e *Error) Unpack() error {
 }
 
 type remoteError struct {
-	text  string
-	chain []string
-	value error
+	text   string
+	names  []string
+	values []error
 }
 
 func (e *remoteError) Error() string        { return e.text }
-func (e *remoteError) Unwrap() error        { return e.value }
-func (e *remoteError) Is(target error) bool { return slices.Contains(e.chain, identity(target)) }
+func (e *remoteError) Unwrap() []error      { return e.values }
+func (e *remoteError) Is(target error) bool { return slices.Contains(e.names, identity(target)) }

@@ -121,6 +121,7 @@ type Result struct {
 	Cached             []Part
 	Tallies            []Tally
 	Written            exec.Written
+	Stored             int64
 	Path               string // of the map output
 }
 

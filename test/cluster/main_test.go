@@ -135,7 +135,11 @@ func background(t *testing.T, action func() error) (wait func() error) {
 		defer close(done)
 		err = action()
 	}()
-	t.Cleanup(func() { <-done }) // the test's context has ended by then
+	t.Cleanup(func() {
+		if <-done; t.Failed() { // the test's context has ended by then
+			t.Log("the action in the background gave:", err)
+		}
+	})
 	return func() error {
 		<-done
 		return err

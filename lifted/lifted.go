@@ -7,6 +7,8 @@ package lifted
 
 import "github.com/brasa-engine/brasa/internal/ship"
 
+func init() { ship.Expect() }
+
 // Func returns the function literal f, which captures the variables that are pointed to.
 func Func[F any](f F, key string, captured ...any) F { return ship.Closure(f, key, captured) }
 

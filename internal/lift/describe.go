@@ -90,7 +90,7 @@ func (l *lifter) describeFunc(u *unit, decl *ast.FuncDecl) {
 
 func (l *lifter) describeLiteral(f *file, lit *ast.FuncLit) {
 	n := f.unit.unnamed()
-	n.Name, n.Site = "a function", l.site(lit.Pos())
+	n.Name, n.Site, n.Returned = "a function", l.site(lit.Pos()), l.builderOf(lit) != nil
 	if n.Static = len(l.captures[lit]) == 0 || !l.escaping[lit] || !f.unit.hasGenerics(); n.Static {
 		l.describeCode(n, lit, isGlobal)
 		return
@@ -135,13 +135,21 @@ func (l *lifter) describeMethodValue(f *file, e *ast.SelectorExpr) {
 // describeCode adds what code does to n, with all the literals in it. drivers says whether a
 // variable is one of the driver's.
 func (l *lifter) describeCode(n *ship.Node, code ast.Node, drivers func(types.Object) bool) {
-	uses := map[string]bool{}
+	now, later := map[string]bool{}, map[string]bool{}
+	var uses map[string]bool
 	use := func(keys ...string) {
 		for _, key := range keys {
 			uses[key] = true
 		}
 	}
+	var returned *ast.FuncLit
 	for child := range ast.Preorder(code) {
+		if lit, ok := child.(*ast.FuncLit); ok && l.builderOf(lit) == code {
+			returned = lit
+		}
+		if uses = now; returned != nil && child.Pos() >= returned.Pos() && child.Pos() < returned.End() {
+			uses = later
+		}
 		if w, ok := l.writes[child]; ok && n.Write == nil && drivers(w.Var) {
 			n.Write = &ship.Refusal{Name: w.Name(), Site: l.site(child.Pos()), Reason: "a task writes to it: " + ship.WriteAdvice}
 			if l.own[w.Pkg()] {
@@ -165,7 +173,7 @@ func (l *lifter) describeCode(n *ship.Node, code ast.Node, drivers func(types.Ob
 			n.Refusal = &ship.Refusal{Name: fullName(o), Site: l.site(id.Pos()), Reason: refusal}
 		}
 	}
-	n.Uses = slices.AppendSeq(n.Uses, maps.Keys(uses))
+	n.Uses, n.Later = slices.AppendSeq(n.Uses, maps.Keys(now)), slices.Sorted(maps.Keys(later))
 }
 
 func (l *lifter) describeVariables(u *unit, spec *ast.ValueSpec) {

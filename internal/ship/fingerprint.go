@@ -1,7 +1,6 @@
 package ship
 
 import (
-	"crypto/sha256"
 	"os"
 	"reflect"
 	"sync"
@@ -29,21 +28,17 @@ func (v *variable) fingerprint(outer *survey) (hash Hash, err error) {
 
 // fingerprintReached hashes the package variables that have been reached. One that is refused
 // is refused again when it is sent.
-func (s *survey) fingerprintReached() Hash {
-	var all []byte
-	if s.comparing {
-		return Hash{}
-	}
+func (s *survey) fingerprintReached() map[string]Hash {
+	all := map[string]Hash{}
 	s.reach.eachState(func(key string) {
 		v := registry.byKey[key]
 		if v == nil {
 			value := ambientFor(key).get()
 			v = &variable{p: unsafe.Pointer(&value), typ: reflect.TypeFor[any]()}
 		}
-		hash, _ := v.fingerprint(s)
-		all = append(all, hash[:]...)
+		all[key], _ = v.fingerprint(s)
 	})
-	return sha256.Sum256(all)
+	return all
 }
 
 // localState encodes what can be compared of a value that cannot travel.

@@ -186,12 +186,10 @@ func (c *Capture) used(l *layout) []field {
 // with encodes a recipe as a graph of its own, so that its hash names the function to build.
 // The package variables that build reaches count towards that hash.
 func (e *encoder) with(r *record) {
-	l, p := layoutFor[maker]().dynamic(unsafe.Pointer(&r.recipe))
+	argument := origin{name: "the argument of brasa.With", site: r.buildSite()}
 	at := e.at
 	if at.name == "" {
-		build := *(**uintptr)(unsafe.Add(p, l.field("build").offset))
-		file, line := runtime.FuncForPC(*build).FileLine(*build)
-		at = origin{name: "the argument of brasa.With", site: fmt.Sprintf("%s:%d", file, line)}
+		at = argument
 	}
 	if slices.Contains(e.building, r) {
 		// A package variable that holds the function is no part of its recipe.
@@ -205,7 +203,10 @@ func (e *encoder) with(r *record) {
 	e.reach.merge(s.reach)
 	e.tag(tagWith)
 	e.part(code)
-	reads := s.fingerprintReached()
+	var reads Hash
+	if !e.comparing {
+		reads = r.checkInputs(argument, s.building)
+	}
 	e.buf = append(e.buf, reads[:]...)
 }
 

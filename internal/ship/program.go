@@ -24,6 +24,10 @@ type Node struct {
 	// Possible are keys that it may lead to: a type's methods that code outside the program
 	// may call, such as String, or the arguments that a type parameter is given anywhere.
 	Possible []string `json:",omitempty"`
+	// Later are the keys that a build function of With uses only in the literals that it returns.
+	// Returned marks those literals.
+	Later    []string `json:",omitempty"`
+	Returned bool     `json:",omitempty"`
 
 	// Static says that a function can travel without a record, and is then found by its Site.
 	Static   bool      `json:",omitempty"`
@@ -80,6 +84,7 @@ var registry struct {
 	variables []*variable // by address
 	byKey     map[string]*variable
 	started   atomic.Bool
+	driver    atomic.Bool // Entry has returned
 }
 
 // Register adds the nodes of a package, as a JSON array.
@@ -118,6 +123,8 @@ func Start() {
 	if Entry != nil {
 		Entry()
 	}
+	noteEarlyInputs()
+	registry.driver.Store(true)
 }
 
 // Lifted reports whether the binary was built with lifting. It is false before main.

@@ -24,12 +24,13 @@ const (
 // A reach is the part of the program that a graph's functions can get to. A method is reached
 // if it is called by name, or if both its type and a dynamic call of its name are.
 type reach struct {
-	keys    map[string]certainty
-	types   map[reflect.Type]bool
-	code    map[uintptr]bool
-	methods map[string][]method // of the reached types, by name
-	refusal *Refusal            // the first
-	opaque  bool                // a closure was met whose captures are unknown
+	keys     map[string]certainty
+	types    map[reflect.Type]bool
+	code     map[uintptr]bool
+	methods  map[string][]method // of the reached types, by name
+	refusal  *Refusal            // the first
+	building bool                // leave out the functions that With's build returns
+	opaque   bool                // a closure was met whose captures are unknown
 }
 
 type method struct{ typeKey, key string }
@@ -63,6 +64,9 @@ func (r *reach) add(key string, c certainty) {
 		r.add(n.Methods[name], min(c, r.keys[CallPrefix+name]))
 	}
 	r.addAll(n.Possible, possible)
+	if !r.building {
+		r.addAll(n.Later, c)
+	}
 	// A variable's value says what it leads to, so its initialiser does not matter.
 	if !strings.HasPrefix(key, VarPrefix) {
 		r.addAll(n.Uses, c)
@@ -126,7 +130,7 @@ func (r *reach) addCode(pc uintptr) {
 	nodes := program().static[baseName(site)]
 	exact := filepath.IsAbs(frame.File) && slices.ContainsFunc(nodes, func(n *Node) bool { return n.Site == site })
 	for _, n := range nodes {
-		if !exact || n.Site == site {
+		if (!exact || n.Site == site) && (!r.building || !n.Returned) {
 			r.add(n.Key, certain)
 		}
 	}

@@ -16,6 +16,7 @@ type record struct {
 	key      string         // of the Node that describes the function; "" for With
 	captured []any          // for Closure: a pointer to each variable
 	recipe   maker          // for With and Method
+	inputs   *inputs        // for With in a lifted driver
 	mark     *byte          // &recordMark, in the word before the closure
 }
 
@@ -93,15 +94,20 @@ func Method[R, F any](receiver R, key string, bind func(R) F) F {
 // that receives it calls build once. env is a graph of its own: it shares no pointer with the
 // values around the function.
 func With[E, F any](env E, build func(E) F) F {
-	f := build(env)
 	if reflect.TypeFor[F]().Kind() != reflect.Func {
-		return f
+		return build(env)
 	}
-	return remember(f, record{recipe: recipe[E, F]{env, build}})
+	var f F
+	r := &record{recipe: recipe[E, F]{env, build}}
+	r.noteInputs(func() { f = build(env) })
+	return remember(f, *r)
 }
 
 // A maker makes a function, and returns its closure.
-type maker interface{ make() unsafe.Pointer }
+type maker interface {
+	make() unsafe.Pointer
+	builder() unsafe.Pointer
+}
 
 type recipe[E, F any] struct {
 	env   E
@@ -112,3 +118,5 @@ func (r recipe[E, F]) make() unsafe.Pointer {
 	f := r.build(r.env)
 	return *(*unsafe.Pointer)(unsafe.Pointer(&f))
 }
+
+func (r recipe[E, F]) builder() unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Pointer(&r.build)) }

@@ -14,6 +14,7 @@ func main() {
 	methods()
 	inProcess()
 	variables()
+	with()
 	process()
 	refusals()
 	writes()

@@ -53,6 +53,7 @@ func (l *lifter) describe(u *unit) {
 				l.describeVariables(u, n)
 			case *ast.Ident:
 				l.describeInstance(u, n)
+				l.describeChdir(u, n)
 			}
 		}
 	}

@@ -45,3 +45,12 @@ func (l *lifter) readsProcess(id *ast.Ident, o types.Object) (key, refusal strin
 	}
 	return "", ""
 }
+
+// describeChdir notes that the program may change its working directory.
+func (l *lifter) describeChdir(u *unit, id *ast.Ident) {
+	if f, ok := l.info.Uses[id].(*types.Func); ok && f.Name() == "Chdir" && !l.own[f.Pkg()] {
+		if n := u.node(ship.DirKey); n.Site == "" {
+			n.Site = l.site(id.Pos())
+		}
+	}
+}

@@ -38,6 +38,8 @@ func ambientFor(key string) *ambient {
 			func() any { return flag.Args() },
 			func(v any) error { return flag.CommandLine.Parse(append([]string{"--"}, v.([]string)...)) },
 		}
+	case DirKey:
+		return &ambient{func() any { return currentDir() }, setDir}
 	case ZoneKey:
 		return &ambient{func() any { return loaded(time.Local) }, setZone}
 	}

@@ -12,7 +12,11 @@ import (
 func Encode(v any) (code, globals *Blob, err error) {
 	err = catch(func() {
 		check(checkImage())
-		code, globals = (&survey{reach: newReach()}).encode(origin{}, layoutFor[any](), unsafe.Pointer(&v))
+		s := &survey{reach: newReach()}
+		if dirTravels() {
+			s.reach.add(DirKey, certain)
+		}
+		code, globals = s.encode(origin{}, layoutFor[any](), unsafe.Pointer(&v))
 	})
 	return code, globals, err
 }

@@ -103,6 +103,7 @@ func stateOrigin(key, site string) origin {
 func buildSurvey(building []*record) *survey {
 	s := &survey{reach: newReach(), snapshot: true, comparing: true, building: building}
 	s.reach.building = true
+	s.reach.add(DirKey, certain)
 	return s
 }
 

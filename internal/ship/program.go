@@ -64,6 +64,7 @@ const (
 	ArgsKey     = "a os.Args"
 	FlagArgsKey = "a flag.Args"
 	ZoneKey     = "a time.Local"
+	DirKey      = "a the working directory" // its node has the site of a call of Chdir
 )
 
 func (n *Node) origin() origin    { return origin{name: n.Name, site: n.Site} }

@@ -16,6 +16,7 @@ func main() {
 	variables()
 	with()
 	process()
+	directory()
 	refusals()
 	writes()
 	fmt.Println("done")

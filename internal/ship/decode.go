@@ -151,7 +151,7 @@ func (d *decoder) value(l *layout, p unsafe.Pointer) {
 	case l.kind == reflect.Interface:
 		d.iface(l, p)
 	default:
-		*(*unsafe.Pointer)(p) = d.function()
+		*(*unsafe.Pointer)(p) = d.function(l)
 	}
 }
 

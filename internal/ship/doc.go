@@ -16,5 +16,5 @@
 //   - Encodings are trusted, as the binary is. The decoder checks hashes, lengths and
 //     bounds, but cannot tell that an offset within the types is the start of one.
 //
-// All that depends on the runtime's internals is in image.go and record.go.
+// All that depends on the runtime's internals is in image.go, record.go and once.go.
 package ship

@@ -39,6 +39,7 @@ const (
 	tagReceived     // the key of the variable in which this error was received
 	tagClosure      // code, and what each word points to
 	tagMethod       // a recipe
+	tagOnce         // the results of a sync.OnceValue
 	tagWith         // the hash of the part that holds a recipe
 )
 
@@ -67,7 +68,8 @@ type encoder struct {
 	at      origin
 	path    []string // the fields followed from at
 	depth   depth
-	private bool // comparing, and within a struct of a package that is not lifted
+	onces   []unsafe.Pointer // the states of the sync.OnceValues being encoded
+	private bool             // comparing, and within a struct of a package that is not lifted
 }
 
 func newEncoder(s *survey) *encoder {
@@ -136,7 +138,9 @@ func (e *encoder) value(l *layout, p unsafe.Pointer) {
 	case l.kind == reflect.Interface:
 		e.iface(l, p)
 	default:
-		e.function(*(*unsafe.Pointer)(p))
+		if closure := *(*unsafe.Pointer)(p); !e.once(l, closure) {
+			e.function(closure)
+		}
 	}
 }
 

@@ -129,7 +129,7 @@ func (e *encoder) foreign(code uintptr) {
 	f := runtime.FuncForPC(code)
 	file, line := f.FileLine(code)
 	// Each process may keep its own sync.OnceValue, and its own insides of a dependency's type.
-	if e.comparing && (e.private || strings.HasSuffix(file, "sync/oncefunc.go")) {
+	if e.comparing && (e.private || isOnce(code)) {
 		e.reach.opaque = true
 		e.uint(offsetOf(imagePointer(code)))
 		return
@@ -210,7 +210,7 @@ func (e *encoder) with(r *record) {
 	e.buf = append(e.buf, reads[:]...)
 }
 
-func (d *decoder) function() unsafe.Pointer {
+func (d *decoder) function(l *layout) unsafe.Pointer {
 	switch d.tag() {
 	case tagNil:
 		return nil
@@ -220,6 +220,8 @@ func (d *decoder) function() unsafe.Pointer {
 		return closure
 	case tagClosure:
 		return d.closure()
+	case tagOnce:
+		return d.once(l)
 	case tagMethod:
 		r := record{key: d.text()}
 		d.within(nodeOf(r.key).origin(), func() { r.recipe = d.recipe() })

@@ -15,6 +15,7 @@ func main() {
 	inProcess()
 	variables()
 	with()
+	once()
 	process()
 	directory()
 	refusals()

@@ -23,6 +23,12 @@ func (l *lifter) readsProcess(id *ast.Ident, o types.Object) (key, refusal strin
 		return ship.FlagArgsKey, ""
 	case "time.Local":
 		return ship.ZoneKey, ""
+	case "os.UserHomeDir":
+		return ship.HomeKey, ""
+	case "os.UserCacheDir":
+		return ship.CacheKey, ""
+	case "os.UserConfigDir":
+		return ship.ConfigKey, ""
 	case "os.Stdin":
 		return "", "only the driver has the standard input: " + advice
 	case "flag.CommandLine", "flag.Lookup", "flag.NFlag", "flag.Parse", "flag.Parsed", "flag.Set", "flag.Visit", "flag.VisitAll":

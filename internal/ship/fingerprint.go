@@ -1,8 +1,11 @@
 package ship
 
 import (
+	"bytes"
+	"log"
 	"os"
 	"reflect"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -45,6 +48,11 @@ func (s *survey) fingerprintReached() map[string]Hash {
 func (e *encoder) localState(l *layout, p unsafe.Pointer) {
 	var state any
 	switch name := typeName(l.typ); {
+	case name == "log.Logger":
+		switch (*log.Logger)(p).Writer().(type) {
+		case *bytes.Buffer, *strings.Builder:
+			e.refuse("it is a logger that writes to memory: " + WriteAdvice)
+		}
 	case l.local.opaque:
 	case name == "os.File":
 		state = (*os.File)(p).Name()

@@ -64,6 +64,9 @@ const (
 	ArgsKey     = "a os.Args"
 	FlagArgsKey = "a flag.Args"
 	ZoneKey     = "a time.Local"
+	HomeKey     = "a os.UserHomeDir"
+	CacheKey    = "a os.UserCacheDir"
+	ConfigKey   = "a os.UserConfigDir"
 	DirKey      = "a the working directory" // its node has the site of a call of Chdir
 )
 
@@ -150,6 +153,9 @@ type index struct {
 var program = sync.OnceValue(func() *index {
 	x := &index{map[string]*Node{}, map[string][]*Node{}}
 	x.add(&Node{Key: TypePrefix + "time.Time", Uses: []string{ZoneKey}})
+	x.add(&Node{Key: HomeKey, Uses: []string{EnvPrefix + "HOME", EnvPrefix + "USERPROFILE"}})
+	x.add(&Node{Key: CacheKey, Uses: []string{HomeKey, EnvPrefix + "XDG_CACHE_HOME", EnvPrefix + "LocalAppData"}})
+	x.add(&Node{Key: ConfigKey, Uses: []string{HomeKey, EnvPrefix + "XDG_CONFIG_HOME", EnvPrefix + "AppData"}})
 	for _, description := range registry.packages {
 		var nodes []*Node
 		if err := json.Unmarshal([]byte(description), &nodes); err != nil {

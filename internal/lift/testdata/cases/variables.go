@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -40,6 +41,7 @@ var (
 	initialised       = adder(seed)
 	lazy              = sync.OnceValue(func() int { return b })
 	logger            = log.New(io.Discard, "", 0)
+	buffered          = log.New(new(strings.Builder), "", 0) // refused buffered
 	pool              = sync.Pool{New: func() any { return new(int) }}
 	mu                sync.Mutex
 	output            *os.File                      // refused output
@@ -146,6 +148,7 @@ func variables() {
 	}
 	h.Hash(func() any { return fmt.Sprint(words, table["a"](), chosen, first, *size) })
 
+	h.Refused("writes to memory", func() any { buffered.Print(); return nil })
 	output = os.Stderr
 	level.Store(3)
 	filled.items["b"] = 2
@@ -163,6 +166,15 @@ func process() {
 		return fmt.Sprint(os.Getenv("ONLY_HERE"), set)
 	})
 	h.Same(time.Unix(0, 0).Hour(), func() any { return time.Unix(0, 0).Hour() })
+
+	for _, dir := range []func() any{
+		func() any { return fmt.Sprint(os.UserCacheDir()) },
+		func() any { return fmt.Sprint(os.UserConfigDir()) },
+		func() any { return fmt.Sprint(os.UserHomeDir()) },
+	} {
+		must(os.Setenv("HOME", os.Getenv("HOME")+"/more"))
+		h.Same(dir(), dir)
+	}
 
 	name := "ONLY_HERE"
 	h.Refused("a constant", func() any { return os.Getenv(name) })      // refused os.Getenv

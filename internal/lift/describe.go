@@ -152,7 +152,7 @@ func (l *lifter) describeCode(n *ship.Node, code ast.Node, drivers func(types.Ob
 			uses = later
 		}
 		if w, ok := l.writes[child]; ok && n.Write == nil && drivers(w.Var) {
-			n.Write = &ship.Refusal{Name: w.Name(), Site: l.site(child.Pos()), Reason: "a task writes to it: " + ship.WriteAdvice}
+			n.Write = &ship.Refusal{Name: w.Name(), Site: l.site(child.Pos()), Reason: "a task writes to it: " + l.writeAdvice(child)}
 			if l.own[w.Pkg()] {
 				n.Write.Declared = l.site(w.Pos())
 			}

@@ -6,6 +6,8 @@ import (
 	"go/types"
 	"regexp"
 	"slices"
+
+	"github.com/brasa-engine/brasa/internal/ship"
 )
 
 // A write changes a variable, or if indirect something that the variable refers to.
@@ -150,4 +152,16 @@ func (l *lifter) receiverTarget(x ast.Expr, s *types.Selection) write {
 func hasPointerReceiver(s *types.Selection) bool {
 	receiver := s.Obj().(*types.Func).Signature().Recv()
 	return receiver != nil && is[*types.Pointer](receiver.Type())
+}
+
+// writeAdvice says what to do instead of the write n.
+func (l *lifter) writeAdvice(n ast.Node) string {
+	for ; n != nil; n = l.parent[n] {
+		if call, ok := n.(*ast.CallExpr); ok {
+			if f := l.callee(call); f != nil && fullName(f) == "sync.Once.Do" {
+				return ship.OnceAdvice
+			}
+		}
+	}
+	return ship.WriteAdvice
 }

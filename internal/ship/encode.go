@@ -169,15 +169,21 @@ func (e *encoder) values(l *layout, p unsafe.Pointer, n int) {
 func (e *encoder) fields(l *layout, p unsafe.Pointer) {
 	outer := e.private
 	e.private = e.comparing && l.foreign()
-	e.someFields(l.fields, p)
+	e.someFields(l, l.fields, p)
 	e.private = outer
 }
 
-func (e *encoder) someFields(fields []field, p unsafe.Pointer) {
-	if e.comparing {
+// someFields encodes fields of the struct l. A mutex in one of the program's own structs arrives
+// unlocked: what it guards is read-only there, like all that travels.
+func (e *encoder) someFields(l *layout, fields []field, p unsafe.Pointer) {
+	if l.guarded {
 		defer hold(fields, p)()
 	}
 	for _, f := range fields {
+		if l.guarded && f.isMutex() && !l.foreign() {
+			e.tag(tagNil)
+			continue
+		}
 		e.path = append(e.path, f.name)
 		e.value(f.layout, unsafe.Add(p, f.offset))
 		e.path = e.path[:len(e.path)-1]

@@ -155,7 +155,7 @@ func (e *encoder) captured(c *Capture, l *layout, p unsafe.Pointer) {
 	if l.kind == reflect.Pointer {
 		l, p = l.elem, *(*unsafe.Pointer)(p)
 	}
-	e.reference(object{p: p, elem: l, n: 1, only: c}, func() { e.someFields(c.used(l), p) })
+	e.reference(object{p: p, elem: l, n: 1, only: c}, func() { e.someFields(l, c.used(l), p) })
 }
 
 func (d *decoder) captured(c *Capture, l *layout) unsafe.Pointer {

@@ -15,6 +15,7 @@ type layout struct {
 	fields    []field // those that travel
 
 	flat    bool     // moves as raw memory
+	guarded bool     // one of its fields is a mutex
 	spans   []extent // the bytes that hold its value: not padding, nor fields that stay behind
 	least   uintptr  // no encoding is shorter
 	special *special
@@ -103,6 +104,7 @@ func (l *layout) compileFields(references *[]*layout) {
 		if l.flat = l.flat && of.flat; f.Name != "_" {
 			l.fields = append(l.fields, field{of, f.Name, i, f.Offset})
 			l.least += of.least
+			l.guarded = l.guarded || of.isMutex()
 			l.addSpans(of, f.Offset)
 		}
 	}
@@ -129,6 +131,10 @@ func (l *layout) addSpans(of *layout, offset uintptr) {
 			l.spans = append(l.spans, extent{offset + s.start, offset + s.end})
 		}
 	}
+}
+
+func (l *layout) isMutex() bool {
+	return l.typ == reflect.TypeFor[sync.Mutex]() || l.typ == reflect.TypeFor[sync.RWMutex]()
 }
 
 // dense reports whether every byte of the type is part of its value.

@@ -41,6 +41,10 @@ func (o origin) refuse(reason string) *Refusal {
 const WriteAdvice = "each executor would change only its own copy; count with a Counter, " +
 	"return the result with Aggregate or Collect, or make per-process state in brasa.With"
 
+// OnceAdvice takes its place for a write inside sync.Once.Do.
+const OnceAdvice = "each executor would fill only its own copy; make the value with a package-level " +
+	"sync.OnceValue, or in brasa.With"
+
 const withAdvice = "make it inside the function, or once per process in brasa.With"
 
 // A local is a kind of value that means something only in the process that made it.
@@ -66,6 +70,7 @@ var (
 	localRandom  = &local{what: "a random generator", advice: "capture a seed, and make a generator from it and Task.Partition in MapPartitions"}
 	localSeed    = &local{what: "a hash seed of this process", advice: "use a hash that is the same everywhere, such as hash/fnv"}
 	localUnsafe  = &local{what: "a pointer of unknown type", advice: withAdvice, opaque: true}
+	localHTML    = &local{what: "an HTML template", advice: "it rewrites itself when first executed; parse it in brasa.With, or in a package-level sync.OnceValue", never: true}
 	localTest    = &local{what: "a test's state", advice: "return an error from the task, and check it in the test", never: true}
 	localEngine  = &local{what: "the engine or a dataset", advice: "tasks cannot run jobs; Collect the rows first and capture those, or use Join", never: true}
 )
@@ -76,7 +81,7 @@ var locals = map[string]*local{
 	"os.File": localFile, "os.Root": localHandle, "os.Process": localHandle, "internal/poll": localHandle,
 	"net.conn": localHandle, "net.netFD": localHandle, "net/http.Transport": localHandle, "database/sql.DB": localHandle,
 	"time.Timer": localHandle, "time.Ticker": localHandle, "unique.Handle": localHandle, "weak": localHandle,
-	"log.Logger": localLogger, "log/slog.Logger": localLogger,
+	"html/template.Template": localHTML, "log.Logger": localLogger, "log/slog.Logger": localLogger,
 	"context": localContext, "testing": localTest, "hash/maphash": localSeed,
 	"math/rand.Rand": localRandom, "math/rand/v2.Rand": localRandom,
 	enginePath + ".Engine": localEngine, enginePath + "/internal/driver.Driver": localEngine,

@@ -16,6 +16,7 @@ func main() {
 	variables()
 	with()
 	once()
+	locks()
 	process()
 	directory()
 	refusals()

@@ -12,7 +12,7 @@ import (
 	h "github.com/brasa-engine/brasa/internal/lift/testdata/harness"
 )
 
-type locked struct{ mu sync.Mutex } // refused a value of type locked
+type locked struct{ mu sync.WaitGroup } // refused a value of type locked
 
 func (*locked) Run() any { return nil }
 

@@ -44,9 +44,9 @@ var (
 	buffered          = log.New(new(strings.Builder), "", 0) // refused buffered
 	pool              = sync.Pool{New: func() any { return new(int) }}
 	mu                sync.Mutex
-	output            *os.File                      // refused output
-	level             atomic.Int64                  // refused level
-	registry, filled  = newGuarded(), newGuarded()  // refused filled
+	output            *os.File     // refused output
+	level             atomic.Int64 // refused level
+	registry, filled  = newGuarded(), newGuarded()
 	generator         = rand.New(rand.NewPCG(1, 2)) // refused generator
 	results           = make(chan int, 1)           // refused results
 	commits, defaults = 0, [2]int{}
@@ -155,7 +155,9 @@ func variables() {
 	h.Refused("set after start-up", func() any { return output.Name() })
 	h.Refused("set after start-up", func() any { return level.Load() })
 	h.Refused("a channel", func() any { return len(results) })
-	h.RefusedLate("its field mu is a lock", func() any { return filled.get("b") })
+	h.Same(2, func() any { return filled.get("b") })
+	counted.items["b"] = 2
+	h.RefusedLate("its field hits is an atomic", func() any { return counted.items["b"] })
 	h.RefusedLate("a task has changed it", func() any { return generator.Int() })
 }
 

@@ -3,7 +3,6 @@ package cluster
 import (
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -41,6 +40,25 @@ type manifest struct {
 	Sizes   []int64
 	// Tallies is what the nodes of the stage, and of the caches that it read, had counted.
 	Tallies []wire.Tally
+}
+
+// A manifest's file starts with the hash of the rest, so one that is cut or damaged is ignored.
+func writeManifest(path string, m manifest) error {
+	data := wire.Encode(m)
+	sum := sha256.Sum256(data)
+	if err := os.WriteFile(path+".new", append(sum[:], data...), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
+func readManifest(path string) (m manifest, ok bool) {
+	data, err := os.ReadFile(path)
+	if err != nil || len(data) < sha256.Size || sha256.Sum256(data[sha256.Size:]) != [sha256.Size]byte(data) {
+		return m, false
+	}
+	m, err = wire.Decode[manifest](data[sha256.Size:])
+	return m, err == nil
 }
 
 func openRun(root, name string) (*run, error) {
@@ -102,7 +120,7 @@ func (s *storage) planningSlots(now int) int {
 	return s.run.slots
 }
 
-func (r *run) manifestPath(st *state) string { return filepath.Join(r.dir, st.fingerprint+".json") }
+func (r *run) manifestPath(st *state) string { return filepath.Join(r.dir, "stage-"+st.fingerprint) }
 
 // resume takes a node's fingerprint, and adopts the shuffle if an earlier run finished it.
 func (c *cluster) resume(n *plan.Node) {
@@ -124,9 +142,8 @@ func (c *cluster) resume(n *plan.Node) {
 	}
 	st.fingerprint = fingerprint
 
-	var m manifest
-	data, err := os.ReadFile(r.manifestPath(st))
-	if n.Kind != plan.Shuffle || err != nil || json.Unmarshal(data, &m) != nil || len(m.Outputs) != n.Maps || len(m.Sizes) != n.Parts {
+	m, ok := readManifest(r.manifestPath(st))
+	if !ok {
 		return
 	}
 	st.outputs, st.decided, st.save, st.asked = m.Outputs, true, true, true
@@ -173,15 +190,7 @@ func (c *cluster) record(n *plan.Node) {
 	for id := range counting(n) {
 		m.Tallies = slices.AppendSeq(m.Tallies, maps.Values(c.storage.run.counted[id]))
 	}
-	path := c.storage.run.manifestPath(st)
-	data, err := json.Marshal(m)
-	if err == nil {
-		err = os.WriteFile(path+".new", data, 0o600)
-	}
-	if err == nil {
-		err = os.Rename(path+".new", path)
-	}
-	if err != nil {
+	if err := writeManifest(c.storage.run.manifestPath(st), m); err != nil {
 		c.driver.Notify(fmt.Sprintf("run %s: a finished stage was not saved: %v", c.storage.run.name, err))
 	}
 }

@@ -2,6 +2,7 @@ package ship
 
 import (
 	"fmt"
+	"path"
 	"reflect"
 	"runtime"
 	"slices"
@@ -142,7 +143,7 @@ func (e *encoder) foreign(code uintptr) {
 		e.at = origin{name: f.Name(), site: fmt.Sprintf("%s:%d", file, line)}
 		e.refuse("what this closure captures is unknown: " + advice)
 	}
-	e.refuse(fmt.Sprintf("it holds the closure %s (%s:%d), and what that captures is unknown: %s", f.Name(), file, line, advice))
+	e.refuse(fmt.Sprintf("it holds the closure %s (%s:%d), and what that captures is unknown: %s", f.Name(), path.Base(file), line, advice))
 }
 
 // captured encodes a closure's variable. Of a struct, or a pointer to one, whose fields are

@@ -18,13 +18,13 @@ type Refusal struct {
 func (r *Refusal) Error() string {
 	name := r.Name
 	if r.Declared != "" && r.Declared != r.Site {
-		name += " (declared at " + r.Declared + ")"
+		name += " (declared at " + baseName(r.Declared) + ")"
 	}
 	text := "cannot send " + name + " to executors: " + r.Reason
 	if r.Site == "" {
 		return text
 	}
-	return r.Site + ": " + text
+	return baseName(r.Site) + ": " + text
 }
 
 // An origin is the variable of the user's that some data belongs to.

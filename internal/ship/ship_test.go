@@ -389,3 +389,10 @@ func BenchmarkMillion(b *testing.B) {
 		})
 	}
 }
+
+func TestRefusalsNameFilesWithoutDirectories(t *testing.T) {
+	r := &Refusal{Name: "n", Site: "/app/main.go:33", Declared: "/app/flags.go:2", Reason: "why"}
+	if got, want := r.Error(), "main.go:33: cannot send n (declared at flags.go:2) to executors: why"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -26,13 +26,13 @@ func refusals() {
 	defer engine.Close()
 	var wg sync.WaitGroup
 	ch, file, numbers, keys := make(chan int), os.Stderr, engine.Range(1, 1), maps.Keys(map[int]int{})
-	h.Refused("declared at", func() any { return len(ch) })       // refused ch
-	h.Refused("a lock", func() any { wg.Wait(); return nil })     // refused wg
-	h.Refused("an open file", func() any { return file.Name() })  // refused file
-	h.Refused("Task.Context", func() any { return ctx.Err() })    // refused ctx
-	h.Refused("cannot run jobs", func() any { return engine })    // refused engine
-	h.Refused("cannot run jobs", func() any { return numbers })   // refused numbers
-	h.Refused("maps/iter.go:", func() any { return keys != nil }) // refused keys
+	h.Refused("declared at", func() any { return len(ch) })      // refused ch
+	h.Refused("a lock", func() any { wg.Wait(); return nil })    // refused wg
+	h.Refused("an open file", func() any { return file.Name() }) // refused file
+	h.Refused("Task.Context", func() any { return ctx.Err() })   // refused ctx
+	h.Refused("cannot run jobs", func() any { return engine })   // refused engine
+	h.Refused("cannot run jobs", func() any { return numbers })  // refused numbers
+	h.Refused("(iter.go:", func() any { return keys != nil })    // refused keys
 	h.Refused("field mu", &locked{})
 }
 

@@ -396,3 +396,19 @@ func TestRefusalsNameFilesWithoutDirectories(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestWithoutPadding(t *testing.T) {
+	code := reflect.ValueOf(TestWithoutPadding).Pointer()
+	for _, size := range []struct{ words, block int }{{4, 4}, {5, 6}, {6, 6}, {7, 8}, {13, 14}, {33, 36}} {
+		var own []int
+		for i := range size.words - 1 {
+			own = append(own, wordCaptured+i)
+		}
+		for _, stale := range []int{-1, wordZero, wordFixed, wordCaptured} {
+			kinds := slices.Concat(own, slices.Repeat([]int{stale}, size.block-size.words))
+			if got := withoutPadding(kinds, code); !slices.Equal(got, own) {
+				t.Errorf("%v gave %v", kinds, got)
+			}
+		}
+	}
+}

@@ -17,6 +17,7 @@ func main() {
 	with()
 	once()
 	locks()
+	padding()
 	process()
 	directory()
 	refusals()

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/brasa-engine/brasa/internal/driver"
@@ -115,9 +114,7 @@ func (s *storage) dirFor(n *plan.Node) string {
 func size(n *plan.Node) float64 {
 	measured := int64(0)
 	for _, input := range stateOf(n).latest.inputs {
-		for _, bytes := range driver.NotesOf(input).Sizes {
-			measured += bytes
-		}
+		measured += driver.NotesOf(input).Bytes()
 	}
 	return cmp.Or(float64(measured), n.Bytes)
 }
@@ -153,12 +150,7 @@ func (s *storage) remove(id plan.ID) {
 		return
 	}
 	delete(s.files, id)
-	entries, _ := os.ReadDir(s.dir) // what is missed goes with the directory
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), wire.FilePrefix(id)) {
-			_ = os.Remove(filepath.Join(s.dir, entry.Name()))
-		}
-	}
+	wire.RemoveFiles(s.dir, id)
 }
 
 func (s *storage) close(done bool, notify func(string)) error {

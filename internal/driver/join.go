@@ -56,7 +56,7 @@ func (l *Lazy) Join(name string, other *Lazy, j Joining) *Lazy {
 }
 
 // measure writes a shuffle and returns its size.
-func (b *Build) measure(shuffle *Ref) (size int64) {
+func (b *Build) measure(shuffle *Ref) int64 {
 	if !b.Runs() {
 		return int64(shuffle.Bytes)
 	}
@@ -64,10 +64,7 @@ func (b *Build) measure(shuffle *Ref) (size int64) {
 	b.Err = d.fetch(b.Context, Query{Ref: shuffle, Root: wait{}, Parts: []int{0}}, nil)
 	d.Mu.Lock()
 	defer d.Mu.Unlock()
-	for _, bytes := range NotesOf(shuffle.Node).Sizes {
-		size += bytes
-	}
-	return size
+	return NotesOf(shuffle.Node).Bytes()
 }
 
 // wait is the root of a job that only has its input written.

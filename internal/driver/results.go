@@ -169,19 +169,13 @@ func Fits(budget, bytes int64) error {
 
 func drain(ctx context.Context, sp *spool.Spool, visit func([]byte)) error {
 	defer sp.Drop()
-	reader := sp.Open()
-	defer reader.Close()
-	for i := range reader.Len() {
+	return sp.Each(func(block []byte) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		block, err := reader.Block(i)
-		if err != nil {
-			return err
-		}
 		visit(block)
-	}
-	return nil
+		return nil
+	})
 }
 
 func (r *results) close() {

@@ -115,6 +115,9 @@ func (notes *Notes) Measure(index int, sizes []int64) {
 	}
 }
 
+// Bytes is the measured size of a shuffle.
+func (notes *Notes) Bytes() int64 { return exec.Written{Sizes: notes.Sizes}.Bytes() }
+
 // Adopt records the sizes of a shuffle that an earlier run wrote.
 func (notes *Notes) Adopt(maps int, sizes []int64) {
 	notes.Measure(0, sizes)

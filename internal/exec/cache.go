@@ -64,10 +64,8 @@ func (c *cache) empty() {
 	clear(c.sums)
 }
 
-// ErrNotCached is the error of reading a partition that the process does not hold.
-var ErrNotCached = errors.New("the partition is not cached")
-
-// ReadCache visits the blocks of a cached partition, and drops it if it is damaged.
+// ReadCache visits the blocks of a cached partition, and drops it if it is damaged. One that
+// the process does not hold gives [spool.ErrGone].
 func (x *Executor) ReadCache(id plan.ID, part int, visit func(block []byte) error) error {
 	x.mu.Lock()
 	var stored *spool.Spool
@@ -75,29 +73,11 @@ func (x *Executor) ReadCache(id plan.ID, part int, visit func(block []byte) erro
 		stored = c.parts[part]
 	}
 	x.mu.Unlock()
-	err := readSpool(stored, visit)
+	err := stored.Each(visit)
 	if errors.Is(err, spool.ErrDamaged) {
 		stored.Drop()
 	}
 	return err
-}
-
-func readSpool(sp *spool.Spool, visit func(block []byte) error) error {
-	reader := sp.Open()
-	if reader == nil {
-		return ErrNotCached
-	}
-	defer reader.Close()
-	for i := range reader.Len() {
-		block, err := reader.Block(i)
-		if err == nil {
-			err = visit(block)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // Cache is the operator of a cache node. A partition is stored, encoded, while it is
@@ -146,7 +126,7 @@ func (t *Task) cached(n *plan.Node, part int, replay func(block []byte), compute
 	if errors.Is(err, spool.ErrDamaged) {
 		t.report.Missing = &sched.Output{Node: n, Index: part}
 	}
-	if !errors.Is(err, ErrNotCached) {
+	if !errors.Is(err, spool.ErrGone) {
 		t.Check(err)
 		return
 	}
@@ -163,7 +143,7 @@ func (t *Task) cached(n *plan.Node, part int, replay func(block []byte), compute
 	defer staged.Drop()
 	switch {
 	case staged != nil:
-		t.Check(readSpool(staged, func(block []byte) error {
+		t.Check(staged.Each(func(block []byte) error {
 			replay(block)
 			return f.append(block)
 		}))

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -62,12 +61,7 @@ func (m mapFile) Finish(written exec.Written) (exec.Written, error) {
 
 func (f *files) Drop(id plan.ID) {
 	f.places.Delete(id)
-	entries, _ := os.ReadDir(f.x.hello.Dir) // what is missed goes with the directory
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), wire.FilePrefix(id)) {
-			_ = os.Remove(filepath.Join(f.x.hello.Dir, entry.Name()))
-		}
-	}
+	wire.RemoveFiles(f.x.hello.Dir, id)
 }
 
 func (f *files) locate(t *exec.Task, n *plan.Node) *wire.Shuffle {

@@ -38,6 +38,28 @@ func (sp *Spool) Open() *Reader {
 	return &Reader{spool: sp}
 }
 
+// ErrGone is the error of reading a spool that Open returns nil for.
+var ErrGone = errors.New("the blocks are no longer stored")
+
+// Each visits all blocks in order, until one cannot be read or visit fails.
+func (sp *Spool) Each(visit func(block []byte) error) error {
+	reader := sp.Open()
+	if reader == nil {
+		return ErrGone
+	}
+	defer reader.Close()
+	for i := range reader.Len() {
+		block, err := reader.Block(i)
+		if err == nil {
+			err = visit(block)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Live reports whether Open would succeed.
 func (sp *Spool) Live() bool {
 	reader := sp.Open()

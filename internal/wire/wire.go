@@ -7,6 +7,9 @@ package wire
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/brasa-engine/brasa/internal/codec"
 	"github.com/brasa-engine/brasa/internal/exec"
@@ -141,6 +144,17 @@ type Skip struct {
 
 // FilePrefix begins the name of every file of a node.
 func FilePrefix(id plan.ID) string { return fmt.Sprintf("n%d-", id) }
+
+// RemoveFiles removes a node's files from dir. What it misses goes with the directory.
+func RemoveFiles(dir string, id plan.ID) {
+	prefix := FilePrefix(id)
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), prefix) {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
+}
 
 // Encode returns a message's bytes.
 func Encode[M any](message M) []byte { return codec.New[M]().Append(nil, message) }

@@ -3,9 +3,9 @@ package brasa
 import (
 	"context"
 	"fmt"
+	"io"
 	"strconv"
 
-	"github.com/brasa-engine/brasa/internal/driver"
 	"github.com/brasa-engine/brasa/internal/exec"
 	"github.com/brasa-engine/brasa/internal/mem"
 	"github.com/brasa-engine/brasa/internal/output"
@@ -35,61 +35,26 @@ func (p Pairs[K, V]) WriteText(ctx context.Context, dir string, opts ...WriteOpt
 	return to.write(ctx, p.lazy.Chain("WriteText", nil, writePairsOp[K, V]{&to.staging}, 0))
 }
 
-// A directory is the driver's half of an output directory.
-type directory struct {
-	path      string
-	overwrite bool
-	job       *output.Job
-	staging   output.Staging // set by Begin, before any task reads it
-}
-
-func newDirectory(path string, opts []WriteOption) *directory {
-	d := &directory{path: path}
-	for _, opt := range opts {
-		opt(d)
-	}
-	return d
-}
-
-func (d *directory) write(ctx context.Context, receipts *driver.Lazy) error {
-	if err := receipts.Err(); err != nil {
-		return err
-	}
-	// Planning may run whole stages, so a directory that will be refused is refused first.
-	if err := output.Check(d.path, d.overwrite); err != nil {
-		return receipts.Failed(ctx, err)
-	}
-	return write(ctx, receipts, d)
-}
-
-func (d *directory) Begin(_ context.Context, partitions int) (err error) {
-	if d.job, err = output.Begin(d.path, partitions, d.overwrite); err == nil {
-		d.staging = d.job.Staging()
-	}
-	return err
-}
-
-func (d *directory) Commit(_ context.Context, receipts []string) error { return d.job.Commit(receipts) }
-func (d *directory) Abort(context.Context) error                       { return d.job.Abort() }
-
 // A lineWriter buffers the lines of one part.
 type lineWriter struct {
 	task *exec.Task
-	file *output.Part
+	file io.Writer
 	buf  []byte
 }
 
 func writePart(t *exec.Task, staging *output.Staging, part int, lines func(*lineWriter)) (receipt string) {
-	file, err := staging.Create(part, int(t.ID))
+	attempt, err := staging.Attempt(t.Context, part, int(t.ID))
+	t.Check(err)
+	defer attempt.Discard()
+	file, err := attempt.Create("", "")
 	t.Check(t.Unshared("the output directory", err))
-	defer file.Discard()
 	page := t.Pool.Get(mem.PageSize)
 	defer t.Pool.Put(page)
 	w := &lineWriter{t, file, page[:0]}
 	lines(w)
 	w.flush()
 	t.Check(t.Err)
-	receipt, err = file.Finish()
+	receipt, err = attempt.Finish()
 	t.Check(err)
 	return receipt
 }

@@ -87,6 +87,7 @@ type Skip struct {
 func (x *Executor) NewTask(ctx context.Context, id sched.TaskID, root *plan.Node, index int, span *plan.Portion) *Task {
 	t := &Task{ID: id, executor: x, node: root, index: index, span: span}
 	t.Context, t.cancel = context.WithCancel(ctx)
+	t.Requests = t.Context
 	holders := root.Deps[0].Holders
 	if root.Kind == plan.Shuffle {
 		holders++

@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,6 +18,15 @@ type Cursor struct {
 	At   Place       // the start of the record being emitted
 	Fed  int64       // stored bytes read; a finished piece has added exactly End-Start
 	Stop atomic.Bool // checked before each record
+
+	Requests context.Context // ends the requests for a remote file; nil if nothing does
+}
+
+func (c *Cursor) context() context.Context {
+	if c.Requests == nil {
+		return context.Background()
+	}
+	return c.Requests
 }
 
 // Place is a position in a file, counted after decompression. The zero Place is unknown.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"strings"
 	"sync"
 	"unsafe"
@@ -70,21 +69,19 @@ type source struct {
 // change is the error.
 func read(p Piece, c *Cursor, use blockUse, body func(*source) error) error {
 	c.At = Place{p.File, p.Start}
-	file, err := os.Open(p.File.Path)
+	file, err := p.File.Open(c.context())
 	if err != nil {
-		return inputError(p.File.Path, err)
+		return err
 	}
 	defer file.Close()
+	file.Expect(max(p.Start-1, 0), p.End+overshoot)
 	s := &source{stored: storedReader{file: file, piece: p, cursor: c, fed: p.Start}, cursor: c, start: p.Start, end: p.End}
 	if use == reuseBlocks {
 		s.spare = spareChunks.Get().(*[chunkBytes]byte)
 		defer spareChunks.Put(s.spare)
 	}
-	if err := s.stored.unchanged(); err != nil {
-		return err
-	}
 	err = s.run(body)
-	if changed := s.stored.unchanged(); changed != nil {
+	if changed := file.Unchanged(); changed != nil {
 		return changed
 	}
 	if f, ok := errors.AsType[*fault](err); ok {
@@ -307,7 +304,7 @@ func (s *source) records(parse func(text []byte, limit int) (int, error)) error 
 
 // storedReader reads the bytes that a file had when it was planned, and counts progress.
 type storedReader struct {
-	file   *os.File
+	file   Handle
 	piece  Piece
 	cursor *Cursor
 	pos    int64
@@ -333,18 +330,6 @@ func (r *storedReader) feed(upTo int64) {
 		r.fed += n
 		r.cursor.Fed += n
 	}
-}
-
-func (r *storedReader) unchanged() error {
-	planned := r.piece.File
-	info, err := r.file.Stat()
-	if err == nil && (info.Size() != planned.Size || info.ModTime().UnixNano() != planned.ModTime) {
-		err = ErrChanged
-	}
-	if err != nil {
-		return inputError(planned.Path, err)
-	}
-	return nil
 }
 
 // view returns text as a string without copying it.

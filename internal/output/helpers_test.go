@@ -1,8 +1,10 @@
 package output
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -89,7 +91,7 @@ func begin(t *testing.T, dir string, parts int, overwrite bool) *Job {
 }
 
 func writePart(s Staging, part, attempt int, text string) (string, error) {
-	p, err := s.Create(part, attempt)
+	p, err := createPart(s, part, attempt)
 	if err != nil {
 		return "", err
 	}
@@ -98,6 +100,19 @@ func writePart(s Staging, part, attempt int, text string) (string, error) {
 		return "", err
 	}
 	return p.Finish()
+}
+
+// A plainPart is an attempt with one file.
+type plainPart struct {
+	*Attempt
+	io.WriteCloser
+}
+
+func createPart(s Staging, part, attempt int) (p plainPart, err error) {
+	if p.Attempt, err = s.Attempt(context.Background(), part, attempt); err == nil {
+		p.WriteCloser, err = p.Create("", "")
+	}
+	return p, err
 }
 
 func commit(j *Job, parts ...string) (err error) {

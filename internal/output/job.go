@@ -3,7 +3,7 @@
 //
 // A job works in a hidden, locked sibling of its target, which holds
 //
-//	attempt-3-0-<id>   one file for each attempt at a part
+//	attempt-3-0-<id>-0 the files of each attempt at a part
 //	new/               the winners, gathered by Commit and renamed to the target
 //	old/<target name>  the previous output, where two directories cannot be exchanged
 //
@@ -21,6 +21,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"sync"
 
@@ -150,8 +151,9 @@ func (j *Job) commit(receipts []string) error {
 // gather builds the complete, synced output in new.
 func (j *Job) gather(receipts []string) error {
 	s := j.staging
-	if len(receipts) != s.Parts {
-		return fmt.Errorf("%d receipts for %d parts", len(receipts), s.Parts)
+	files, err := s.winners(receipts)
+	if err != nil {
+		return err
 	}
 	dir := filepath.Join(s.Dir, newName)
 	if err := os.Mkdir(dir, 0o777); err != nil {
@@ -163,18 +165,30 @@ func (j *Job) gather(receipts []string) error {
 		return err
 	}
 	defer marker.Close()
-	for part, receipt := range receipts {
-		if !isAttemptName(receipt, part) {
-			return fmt.Errorf("%q is not a receipt for part %d", receipt, part)
+	dirs := map[string]bool{dir: true}
+	for _, f := range files {
+		to := filepath.Join(dir, filepath.FromSlash(f.name))
+		if sub := filepath.Dir(to); !dirs[sub] {
+			if err := os.MkdirAll(sub, 0o777); err != nil {
+				return fmt.Errorf("cannot make %s: %w", path.Dir(f.name), cause(err))
+			}
+			for ; !dirs[sub]; sub = filepath.Dir(sub) {
+				dirs[sub] = true
+			}
 		}
-		if err := os.Rename(filepath.Join(s.Dir, receipt), filepath.Join(dir, s.partName(part))); err != nil {
+		if err := os.Rename(filepath.Join(s.Dir, f.staged), to); err != nil {
 			return err
 		}
 	}
 	if err := marker.Sync(); err != nil {
 		return err
 	}
-	return syncDir(dir)
+	for sub := range dirs {
+		if err := syncDir(sub); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Abort ends the job and leaves the target as it was. It does nothing if the

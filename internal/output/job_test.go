@@ -52,7 +52,7 @@ func TestPartNamesSort(t *testing.T) {
 	for _, parts := range []int{2, 100_000, 100_001, 1_000_001} {
 		s := Staging{Parts: parts}
 		first, last := s.partName(0), s.partName(parts-1)
-		if len(first) != len(last) || !isPartName(last) || (parts <= 100_000) != (first == "part-00000") {
+		if len(first) != len(last) || !partPattern().MatchString(last) || (parts <= 100_000) != (first == "part-00000") {
 			t.Errorf("%d parts run from %s to %s", parts, first, last)
 		}
 	}
@@ -77,13 +77,15 @@ func TestFourPartsThenTwo(t *testing.T) {
 
 func TestOverwriteSparesOtherFiles(t *testing.T) {
 	for name, theirs := range map[string]files{
-		"plain file":        {"out": "x"},
-		"notes":             {"out/notes.txt": "x"},
-		"own csv":           {"out/part-0.csv": "x"},
-		"csv with a marker": {"out/part-00000.csv": "x", "out/_SUCCESS": ""},
-		"no marker":         {"out/part-00000": "x"},
-		"hidden file":       {"out/part-00000": "x", "out/_SUCCESS": "", "out/.keep": ""},
-		"subdirectory":      {"out/part-00000/data": "x", "out/_SUCCESS": ""},
+		"plain file":      {"out": "x"},
+		"notes":           {"out/notes.txt": "x"},
+		"own csv":         {"out/part-0.csv": "x"},
+		"copy of a part":  {"out/part-00000": "x", "out/part-00000.bak": "x", "out/_SUCCESS": ""},
+		"notes in a key":  {"out/k=1/part-00000": "x", "out/k=1/notes": "x", "out/_SUCCESS": ""},
+		"keys, no marker": {"out/k=1/part-00000": "x"},
+		"no marker":       {"out/part-00000": "x"},
+		"hidden file":     {"out/part-00000": "x", "out/_SUCCESS": "", "out/.keep": ""},
+		"subdirectory":    {"out/part-00000/data": "x", "out/_SUCCESS": ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachWay(t, func(t *testing.T, parent, dir string) {
@@ -233,7 +235,7 @@ func TestLateAttempts(t *testing.T) {
 		parent := t.TempDir()
 		j := begin(t, filepath.Join(parent, "out"), 1, false)
 		s := j.Staging()
-		asleep, err := s.Create(0, 0)
+		asleep, err := createPart(s, 0, 0)
 		check(t, err)
 		winner, err := writePart(s, 0, 1, "winner")
 		check(t, err)
@@ -251,7 +253,7 @@ func TestLateAttempts(t *testing.T) {
 
 		_, _ = asleep.Write([]byte("late"))
 		_, _ = asleep.Finish()
-		_, err = s.Create(0, 2)
+		_, err = createPart(s, 0, 2)
 		wantError(t, err, "ended")
 		wantFiles(t, parent, want)
 		wantEntries(t, parent, entries...)
@@ -268,8 +270,8 @@ func TestAbortAmongRunningAttempts(t *testing.T) {
 		var wg sync.WaitGroup
 		for range 3 {
 			wg.Go(func() {
-				for p, err := j.Staging().Create(0, 0); err == nil; p, err = j.Staging().Create(0, 0) {
-					_ = p.file.Close()
+				for p, err := createPart(j.Staging(), 0, 0); err == nil; p, err = createPart(j.Staging(), 0, 0) {
+					_ = p.Close()
 				}
 			})
 		}
@@ -286,7 +288,7 @@ func TestBadReceipts(t *testing.T) {
 		"too few":  func(a, _ string) []string { return []string{a} },
 		"swapped":  func(a, b string) []string { return []string{b, a} },
 		"empty":    func(a, _ string) []string { return []string{a, ""} },
-		"unknown":  func(a, b string) []string { return []string{a, b + "0"} },
+		"unknown":  func(a, b string) []string { return []string{a, strings.Replace(b, "\x00", "0\x00", 1)} },
 		"with dir": func(a, b string) []string { return []string{a, b + "/../../lock"} },
 	} {
 		parent := t.TempDir()
@@ -303,13 +305,13 @@ func TestBadReceipts(t *testing.T) {
 
 func TestDiscard(t *testing.T) {
 	s := begin(t, filepath.Join(t.TempDir(), "out"), 1, false).Staging()
-	_, err := s.Create(1, 0)
+	_, err := createPart(s, 1, 0)
 	wantError(t, err, "no part 1")
-	p, err := s.Create(0, 0)
+	p, err := createPart(s, 0, 0)
 	check(t, err)
 	p.Discard()
 	p.Discard()
 	_, err = p.Finish()
-	wantError(t, err, "part-00000", "closed")
+	wantError(t, err, "closed")
 	wantEntries(t, s.Dir)
 }

@@ -94,7 +94,7 @@ func TestFullDisk(t *testing.T) {
 	dir := filepath.Join(parent, "out")
 	check(t, write(dir, false, "old"))
 	j := begin(t, dir, 2, true)
-	p, err := j.Staging().Create(1, 0)
+	p, err := createPart(j.Staging(), 1, 0)
 	check(t, err)
 	_, writeErr := p.Write(make([]byte, 1<<20))
 	_, finishErr := p.Finish()

@@ -89,33 +89,68 @@ func isAt(dir *os.File, path string) bool {
 }
 
 func classify(dir *os.File) (finding, error) {
-	var parts, marker bool
+	var c census
+	switch err := c.take(dir, ""); {
+	case err != nil:
+		return finding{}, err
+	case c.stray != "":
+		return finding{kind: otherDir, stray: fmt.Sprintf("%q", c.stray)}, nil
+	case c.marker:
+		return finding{kind: outputDir}, nil
+	case c.parts:
+		return finding{kind: otherDir, stray: "parts without " + successName}, nil
+	case c.subdir != "":
+		return finding{kind: otherDir, stray: fmt.Sprintf("%q", c.subdir)}, nil
+	}
+	return finding{kind: emptyDir}, nil
+}
+
+// A census is what a directory and its key=value subdirectories hold.
+type census struct {
+	marker, parts bool
+	suffix        string // of the parts; one job gives them all the same
+	subdir        string // any of them
+	stray         string // the first name that no job wrote
+}
+
+// take counts dir, whose entries are named with prefix, up to the first stray.
+func (c *census) take(dir *os.File, prefix string) error {
 	for {
 		entries, err := dir.ReadDir(1024)
 		if errors.Is(err, io.EOF) {
-			break
+			return nil
 		}
 		if err != nil {
-			return finding{}, err
+			return err
 		}
 		for _, e := range entries {
+			name := prefix + e.Name()
+			suffix, isPart := partSuffix(e.Name())
 			switch regular := e.Type().IsRegular(); {
-			case regular && e.Name() == successName:
-				marker = true
-			case regular && isPartName(e.Name()):
-				parts = true
+			case regular && name == successName:
+				c.marker = true
+			case regular && isPart && (!c.parts || suffix == c.suffix):
+				c.parts, c.suffix = true, suffix
+			case e.IsDir() && isKeyValue(e.Name()):
+				c.subdir = name
+				err = c.takeBelow(filepath.Join(dir.Name(), e.Name()), name+"/")
 			default:
-				return finding{kind: otherDir, stray: fmt.Sprintf("%q", e.Name())}, nil
+				c.stray = name
+			}
+			if err != nil || c.stray != "" {
+				return err
 			}
 		}
 	}
-	switch {
-	case marker:
-		return finding{kind: outputDir}, nil
-	case parts:
-		return finding{kind: otherDir, stray: "parts without " + successName}, nil
+}
+
+func (c *census) takeBelow(path, prefix string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
 	}
-	return finding{kind: emptyDir}, nil
+	defer dir.Close()
+	return c.take(dir, prefix)
 }
 
 // whyFixed says why the directory at path cannot be renamed, or returns "".

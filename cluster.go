@@ -14,9 +14,6 @@ import (
 // maxWorkers bounds a private cluster, whose executors are all processes of this machine.
 const maxWorkers = 256
 
-// connect is set in binaries from brasa build, which alone link the transport.
-var connect func(context.Context, *driver.Driver, driver.Cluster) error
-
 // Workers runs tasks on a private cluster of n executors on this machine, or in this process if
 // n is 0. The default is BRASA_WORKERS.
 func Workers(n int) Option {
@@ -81,11 +78,11 @@ func (s settings) connector(ctx context.Context) (func(*driver.Driver) error, er
 		return nil, nil
 	case c.Workers > 0 && c.Address != "":
 		return nil, errors.New("both BRASA_WORKERS and BRASA_CLUSTER are set: choose one")
-	case connect == nil || !ship.Lifted():
+	case driver.Connect == nil || !ship.Lifted():
 		return nil, errors.New("this binary can run in one process only: for a cluster, build it with `brasa build` " +
 			"or use `brasa run`, so that its functions can travel")
 	}
-	return func(d *driver.Driver) error { return connect(ctx, d, c) }, nil
+	return func(d *driver.Driver) error { return driver.Connect(ctx, d, c) }, nil
 }
 
 // With returns build(env). On a cluster only env travels, and each executor calls build once. So

@@ -3,13 +3,11 @@
 package brasa
 
 import (
-	"github.com/brasa-engine/brasa/internal/cluster"
-	"github.com/brasa-engine/brasa/internal/executor"
-	"github.com/brasa-engine/brasa/internal/ship"
+	"github.com/brasa-engine/brasa/internal/transport"
 
 	// Generated code imports it, so go mod vendor must see it.
 	_ "github.com/brasa-engine/brasa/lifted"
 )
 
 // brasa build sets the tag. Other builds stay small and quick without gRPC.
-func init() { connect, ship.Entry = cluster.Connect, executor.Main }
+func init() { transport.Link() }

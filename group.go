@@ -25,6 +25,12 @@ func (p Pairs[K, V]) GroupByKey() Groups[K, V] {
 	return Groups[K, V]{p.lazy.Group("GroupByKey", op.CoGroup{}, nil, []driver.Codec{pairCodec[K, V]()})}
 }
 
+// GroupByKeySorted is [Pairs.GroupByKey] with the keys of each partition in rising order. Pairs
+// that are partitioned by key, as by [Pairs.PartitionBy], stay in their partitions.
+func (p Pairs[K, V]) GroupByKeySorted() Groups[K, V] {
+	return Groups[K, V]{p.lazy.Group("GroupByKeySorted", op.CoGroup{By: record.Ascending}, nil, []driver.Codec{pairCodec[K, V]()})}
+}
+
 // Map returns f of each key and its values, under that key.
 func (g Groups[K, V]) Map[R any](f func(K, iter.Seq[V]) R) Pairs[K, R] {
 	return Pairs[K, R]{g.lazy.Chain("Map", nil, groupMapOp[K, V, R]{f}, driver.SameKeys|driver.Piecewise)}

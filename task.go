@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"strings"
 	"sync"
 
 	"github.com/brasa-engine/brasa/internal/exec"
@@ -39,6 +40,15 @@ func (t *Task) Partitions() int { return t.node.Parts }
 
 // Attempt is a number that no other run of this partition has.
 func (t *Task) Attempt() int { return int(t.task.ID) }
+
+// InputFile is the absolute path of the file that the current row comes from. It is empty unless
+// the rows come straight from files, or through row-by-row operators such as Map and Filter.
+func (t *Task) InputFile() string {
+	if file := t.task.At.File; file != nil && len(t.node.Deps) > 0 && t.node.Deps[0].Thinnable {
+		return file.Path
+	}
+	return ""
+}
 
 // runTask calls the user's function in n for one partition, and reports what it counted.
 func runTask(task *exec.Task, n *plan.Node, part int, f func(*Task) error) {
@@ -92,6 +102,9 @@ type Counter struct {
 // Counter returns the engine's counter of that name, which starts at 0.
 func (e *Engine) Counter(name string) *Counter { return &Counter{e, name} }
 
+// Counters returns the value of every counter that a task has added to, by name.
+func (e *Engine) Counters() map[string]int64 { return e.driver.Counters.Values() }
+
 // Value is the total of the tasks that have ended.
 // It is for the driver, not for tasks.
 func (c *Counter) Value() int64 {
@@ -102,14 +115,17 @@ func (c *Counter) Value() int64 {
 }
 
 // Add adds n on behalf of a task.
-func (c *Counter) Add(t *Task, n int64) {
+func (c *Counter) Add(t *Task, n int64) { t.Count(c.name, n) }
+
+// Count adds n to the [Counter] of that name, for names that only the task knows.
+func (t *Task) Count(name string, n int64) {
 	t.mu.Lock()
 	i := 0
-	for i < len(t.counts) && t.counts[i].name != c.name {
+	for i < len(t.counts) && t.counts[i].name != name {
 		i++
 	}
 	if i == len(t.counts) {
-		t.counts = append(t.counts, count{name: c.name})
+		t.counts = append(t.counts, count{name: strings.Clone(name)})
 	}
 	t.counts[i].sum += n
 	t.mu.Unlock()

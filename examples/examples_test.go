@@ -32,6 +32,8 @@ var examples = map[string]struct {
 	"pagerank":  {args: []string{"data/edges.txt"}, want: pagerank},
 	"logreg":    {args: []string{"data/points.txt"}, want: logreg},
 	"kmeans":    {args: []string{"data/points.txt"}, want: kmeans},
+
+	"invertedindex": {args: []string{"data/text", out}, want: invertedindex, unordered: true},
 }
 
 func TestExamples(t *testing.T) {
@@ -144,6 +146,23 @@ func wordcount(t *testing.T) (want []string) {
 	}
 	for word, n := range counts {
 		want = append(want, fmt.Sprint(word, ",", n))
+	}
+	return want
+}
+
+func invertedindex(t *testing.T) (want []string) {
+	postings := map[string][]string{}
+	for _, file := range []string{"engine.txt", "fire.txt"} {
+		counts := map[string]int{}
+		for _, word := range strings.Fields(strings.Join(lines(t, "data/text/"+file), " ")) {
+			counts[word]++
+		}
+		for word, n := range counts {
+			postings[word] = append(postings[word], fmt.Sprint(file, ":", n))
+		}
+	}
+	for word, files := range postings {
+		want = append(want, word+"\t"+strings.Join(files, " "))
 	}
 	return want
 }

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"maps"
 	"runtime"
 	"slices"
 	"sync"
@@ -28,6 +29,13 @@ func (c *Counters) Value(name string) int64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.values[name]
+}
+
+// Values is all totals.
+func (c *Counters) Values() map[string]int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return maps.Clone(c.values)
 }
 
 // Add takes a task's tallies.

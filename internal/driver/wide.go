@@ -195,7 +195,7 @@ func (b *Build) coGroup(g op.CoGroup, records []*Ref) *Ref {
 			shuffled++
 		}
 	}
-	if groups.Note, groups.Sliceable = "group by key", shuffled == len(records); shuffled == 0 {
+	if groups.Note, groups.Sliceable = "group by key", shuffled == len(records) && g.By == record.Hashed; shuffled == 0 {
 		groups.Note += ", already partitioned"
 	}
 	return groups

@@ -67,8 +67,10 @@ func (g *Group) Product(visit func(left, right []byte, hasLeft, hasRight bool)) 
 }
 
 // CoGroup brings together the records of each key in one or two inputs that are
-// partitioned alike. Keys come in the order of their hashes.
+// partitioned alike.
 type CoGroup struct {
+	// By is the order of the keys. Only a partition in the order of their hashes can be sliced.
+	By record.By
 	// Needs tells which sides a key must be on to be emitted.
 	Needs [2]bool
 	// Major is the side that a slice of a partition is measured on. With SplitsKeys, a slice
@@ -94,7 +96,7 @@ func (c CoGroup) Each(t *exec.Task, n *plan.Node, part int, emit func(*Group)) {
 	}
 	for i, dep := range n.Deps {
 		in := &inputs[i]
-		in.Sorter = record.NewSorter(&t.Env, record.Order{By: record.Hashed})
+		in.Sorter = record.NewSorter(&t.Env, record.Order{By: c.By})
 		defer in.Close()
 		add := in.Add
 		if !slice.Whole() {
@@ -112,7 +114,7 @@ func (c CoGroup) Each(t *exec.Task, n *plan.Node, part int, emit func(*Group)) {
 		if left.more && right.more {
 			order := cmp.Compare(left.Rank, right.Rank)
 			if order == 0 {
-				order = record.Hashed.Compare(left.head.Key, right.head.Key)
+				order = c.By.Compare(left.head.Key, right.head.Key)
 			}
 			has = [2]bool{order <= 0, order >= 0}
 		}

@@ -20,7 +20,7 @@ type Task struct {
 
 	mu      sync.Mutex
 	counts  []count
-	ranged  bool
+	ranged  [2]bool // by input
 	skipped []exec.Skip
 }
 
@@ -76,18 +76,18 @@ func runTask(task *exec.Task, n *plan.Node, part int, f func(*Task) error) {
 // input is the rows that t's function is given.
 func input[T any](t *Task) iter.Seq[T] {
 	return func(yield func(T) bool) {
-		t.beginInput()
+		t.beginInput(0)
 		exec.While(t.task, t.node.Deps[0], t.part, yield)
 		t.guard.Leave()
 	}
 }
 
-func (t *Task) beginInput() {
-	if t.ranged {
+func (t *Task) beginInput(dep int) {
+	if t.ranged[dep] {
 		t.task.FailIn(t.node, errors.New("a partition's rows are streamed, and can be ranged over only once: "+
 			"keep them with slices.Collect"))
 	}
-	t.ranged = true
+	t.ranged[dep] = true
 	t.guard.Enter()
 }
 

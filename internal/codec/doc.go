@@ -7,7 +7,8 @@
 // What always holds:
 //   - An encoding contains no address, so any process that runs the same binary can read it. It is not a format
 //     for other binaries or architectures.
-//   - A decoded value shares no memory with its input, and no mutable memory with another value.
+//   - A decoded value shares no memory with its input, and no mutable memory with another value. Only
+//     [Coder.Lend] reuses memory, which its caller gives it.
 //   - Two values are the same key if and only if their keys are bytes.Equal, and bytes.Compare is their order.
 //   - A value encoding follows from the value alone: padding is zero and map entries are sorted. Unlike a key, it
 //     tells 0 from -0, and one zone from another.

@@ -67,11 +67,19 @@ const (
 type slab struct {
 	block []byte
 	used  int
+
+	arena []byte // of Lend, while it runs
+	lent  int
 }
 
 // copy returns a copy of src at an address that is a multiple of align.
 func (s *slab) copy(src []byte, align int) unsafe.Pointer {
 	n := len(src)
+	if s.arena != nil && n > 0 {
+		if p := s.lend(src, align); p != nil {
+			return p
+		}
+	}
 	if n == 0 || n > maxCarved {
 		return copyFlat(src)
 	}

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 
@@ -150,7 +151,7 @@ func Protect(n *plan.Node, f func() error) (err error) {
 
 // Caller is the innermost line of the user's program on this goroutine's stack.
 func Caller() plan.Site {
-	for frame := range frames(12) {
+	for frame := range frames(24) {
 		if !isEngine(frame) && !isStandard(frame) {
 			return plan.Site{File: frame.File, Line: frame.Line}
 		}
@@ -174,7 +175,9 @@ func frames(depth int) iter.Seq[runtime.Frame] {
 var library = strings.TrimSuffix(reflect.TypeFor[Error]().PkgPath(), "/internal/exec")
 
 func isEngine(frame runtime.Frame) bool {
-	return strings.HasPrefix(frame.Function, library+".") || strings.HasPrefix(frame.Function, library+"/internal/")
+	rest, ours := strings.CutPrefix(frame.Function, library)
+	return ours && slices.ContainsFunc([]string{".", "/internal/", "/ml.", "/ml/internal/", "/graph."},
+		func(pkg string) bool { return strings.HasPrefix(rest, pkg) })
 }
 
 // isStandard goes by the import path: outside the standard library its first element has

@@ -14,7 +14,7 @@ import report
 import workloads
 from peers import PEERS, Peers
 from programs import VARIANTS, Programs, example
-from timing import CORES, ROOT, Failure, Timer
+from timing import CORES, ROOT, Failure, Timer, remove
 
 TINY_FACTOR = 10  # runs of a few milliseconds are noisy, and cheap to repeat
 
@@ -126,7 +126,8 @@ class Benchmark:
         if self.args.data and seed == self.args.seeds[0]:
             return self.args.data
         data = self.args.cache / f"data-seed{seed}-scale{self.args.scale:g}"
-        if not data.exists():
+        if not all(workloads.parts(data / name) for names in workloads.INPUTS.values() for name in names):
+            remove(data)
             print(f"writing {data}", file=sys.stderr)
             partial = self.timer.disk / "data"
             self.timer.prepare([sys.executable, ROOT / "bench/gen.py", partial, f"--seed={seed}", f"--scale={self.args.scale}"])

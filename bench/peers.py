@@ -8,7 +8,7 @@ from timing import CORES, ROOT, Failure, summary
 
 SOURCES = ROOT / "bench/peers"
 PEERS = {
-    "spark-rdd": list(workloads.INPUTS),
+    "spark-rdd": [w for w in workloads.INPUTS if w not in workloads.FORMATS],
     "spark-rdd-2x": ["wordcount", "sort", "pagerank"],
     "spark-df": ["grep", "wordcount", "sort", "groupby", "join", "pagerank", "tiny"],
     "duckdb": list(workloads.INPUTS),

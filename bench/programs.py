@@ -21,14 +21,14 @@ EXECUTORS = {"BRASA_WORKERS": str(CORES)}
 VARIANTS = {
     "brasa": Variant(list(workloads.INPUTS)),
     "brasa-firstday": Variant(["wordcount", "sort", "groupby"], ", first day", parent="bench/firstday"),
-    "brasa-synced": Variant(list(workloads.WRITERS)),
+    "brasa-synced": Variant([w for w in workloads.WRITERS if w not in workloads.FORMATS]),
     "brasa-2x": Variant(PEERS["spark-rdd-2x"], env=EXECUTORS | {"BRASA_LOCAL_READS": "1"}),
     "brasa-2x-net": Variant(PEERS["spark-rdd-2x"], ", no local reads", env=EXECUTORS | {"BRASA_LOCAL_READS": "0"}),
 }
 
 
 def example(workload):
-    return "wordcount" if workload == "tiny" else workload
+    return "wordcount" if workload == "tiny" else workloads.computation(workload)
 
 
 class Programs:
@@ -48,7 +48,10 @@ class Programs:
         """Time whole processes of one of the VARIANTS."""
         variant = VARIANTS[engine]
         out = self.timer.disk / "out" if engine == "brasa-synced" else self.timer.out
-        command = [self.binary(f"{variant.parent}/{example(workload)}")]
+        if workload in ("groupby-jsonl", "groupby-parquet"):  # the example reads CSV
+            command = [self.binary("bench/formats"), workload.removeprefix("groupby-")]
+        else:
+            command = [self.binary(f"{variant.parent}/{example(workload)}")]
         if workload == "grep":
             command.append(workloads.PATTERN)
         command += [data / name for name in workloads.INPUTS[workload]]

@@ -4,13 +4,19 @@ import math
 import zlib
 from pathlib import Path
 
+FORMATS = {f"groupby-{kind}": [f"readings-{kind}"] for kind in ("quoted", "notes", "jsonl", "gzip", "parquet")}
 INPUTS = {
     "grep": ["records"], "wordcount": ["text"], "sort": ["records"], "groupby": ["readings"],
     "join": ["orders", "customers"], "pagerank": ["edges"], "logreg": ["points"],
-    "kmeans": ["points"], "tiny": ["tiny"],
+    "kmeans": ["points"], "tiny": ["tiny"], **FORMATS,
 }
-WRITERS = ("wordcount", "sort", "groupby", "tiny")
+WRITERS = ("wordcount", "sort", "groupby", "tiny", *FORMATS)
 PATTERN = "XYZ"
+
+
+def computation(workload):
+    """The FORMATS are groupby, over the same rows in other files."""
+    return "groupby" if workload in FORMATS else workload
 
 
 def parts(directory):
@@ -40,7 +46,7 @@ def written_answer(workload, out):
         return [lines, crc]
     rows = [line.split(b",") for line in b"".join(blocks(out)).splitlines()]
     counts = [len(rows), sum(int(r[1]) for r in rows), sum(zlib.crc32(r[0]) * int(r[1]) for r in rows) % 2**32]
-    if workload == "groupby":
+    if computation(workload) == "groupby":
         return counts + [math.fsum(float(r[i]) * int(r[1]) for r in rows) for i in (2, 3, 4)]
     return counts
 
@@ -63,7 +69,7 @@ def printed_answer(workload, stdout):
 def known_answer(workload, seed, scale):
     """The recorded answer for this data, or None."""
     if seed == 1 and (scale == 1 or workload == "tiny"):
-        return json.loads(Path(__file__).with_name("answers.json").read_text())[workload]
+        return json.loads(Path(__file__).with_name("answers.json").read_text())[computation(workload)]
     return None
 
 

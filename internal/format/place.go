@@ -35,11 +35,17 @@ type Place struct {
 	Offset int64
 }
 
+// NoOffset is the offset of a place in a file that has no lines.
+const NoOffset = -1
+
 // Locate returns the file's path and the line of the place, from 1, or 0 if the file can
 // no longer be read. It reads the file up to the place, so it is for errors only.
 func (p Place) Locate() (path string, line int64) {
 	if p.File == nil {
 		return "", 0
+	}
+	if p.Offset == NoOffset {
+		return p.File.Path, 0
 	}
 	line = 1
 	err := read(Piece{File: p.File}, new(Cursor), reuseBlocks, func(s *source) error {

@@ -35,22 +35,29 @@ architecture, the program runs on the node at ADDR, without standard input.`,
 	}
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
-	setting := func(flag, variable, help string, check func(string) error) {
-		flags.Func(flag, help+" (sets "+variable+")", func(value string) error {
-			if err := check(value); err != nil {
-				return err
-			}
-			return os.Setenv(variable, value)
-		})
-	}
-	setting("memory", "BRASA_MEMORY", "limit each process's memory to `SIZE`, such as 256MiB", setSize(new(int64)))
-	setting("workers", "BRASA_WORKERS", "run on a private local cluster of `N` nodes", setCount(new(int)))
-	setting("cluster", "BRASA_CLUSTER", "run on the cluster of the node at `ADDR`", rpc.CheckAddress)
-	setting("resume", "BRASA_RESUME", "save finished stages under the name `ID`, and reuse those of an earlier run of that name", notEmpty)
-	setting("checkpoints", "BRASA_CHECKPOINTS", "keep checkpoints in `DIR`, which all nodes share", notEmpty)
+	placeFlags(cmd)
+	settingFlag(cmd, "resume", "BRASA_RESUME", "save finished stages under the name `ID`, and reuse those of an earlier run of that name", notEmpty)
+	settingFlag(cmd, "checkpoints", "BRASA_CHECKPOINTS", "keep checkpoints in `DIR`, which all nodes share", notEmpty)
 	flags.BoolVar(&remote, "remote", false, "run the program's main function on a node too")
 	flags.BoolVar(&detach, "detach", false, "like --remote, but print an ID for logs and stop, and leave it running")
 	return cmd
+}
+
+// settingFlag adds a flag that sets an environment variable.
+func settingFlag(cmd *cobra.Command, flag, variable, help string, check func(string) error) {
+	cmd.Flags().Func(flag, help+" (sets "+variable+")", func(value string) error {
+		if err := check(value); err != nil {
+			return err
+		}
+		return os.Setenv(variable, value)
+	})
+}
+
+// placeFlags adds the flags that say where to run, for [chooseMode], and in how much memory.
+func placeFlags(cmd *cobra.Command) {
+	settingFlag(cmd, "memory", "BRASA_MEMORY", "limit each process's memory to `SIZE`, such as 256MiB", setSize(new(int64)))
+	settingFlag(cmd, "workers", "BRASA_WORKERS", "run on a private local cluster of `N` nodes", setCount(new(int)))
+	settingFlag(cmd, "cluster", "BRASA_CLUSTER", "run on the cluster of the node at `ADDR`", rpc.CheckAddress)
 }
 
 func notEmpty(value string) error {

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"iter"
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/brasa-engine/brasa"
 	"github.com/brasa-engine/brasa/internal/rpc"
@@ -39,6 +41,9 @@ func runStreaming(job *streaming.Job, inputs []string, dir string, overwrite boo
 		options = append(options, brasa.Overwrite())
 	}
 	brasa.Main(func(ctx context.Context, e *brasa.Engine) error {
+		if job.Compression != "" {
+			return errors.New("compressed output is not supported")
+		}
 		splits, err := job.Splits(ctx, inputs)
 		if err != nil {
 			return err
@@ -46,6 +51,9 @@ func runStreaming(job *streaming.Job, inputs []string, dir string, overwrite boo
 		err = outputLines(e, mappers{job, splits}).WriteText(ctx, dir, options...)
 		if call, ok := errors.AsType[*brasa.Error](err); ok && call.Stack == "" {
 			err = call.Err // without a line of this file
+		}
+		if errors.Is(err, fs.ErrExist) {
+			err = errors.New(strings.ReplaceAll(err.Error(), "brasa.Overwrite()", "--overwrite"))
 		}
 		if err == nil {
 			counters := e.Counters()

@@ -33,6 +33,9 @@ var examples = map[string]struct {
 	"logreg":    {args: []string{"data/points.txt"}, want: logreg},
 	"kmeans":    {args: []string{"data/points.txt"}, want: kmeans},
 
+	"logreg-plain": {args: []string{"data/points.txt"}, want: logreg},
+	"kmeans-plain": {args: []string{"data/points.txt"}, want: kmeans},
+
 	"invertedindex": {args: []string{"data/text", out}, want: invertedindex, unordered: true},
 }
 

@@ -102,8 +102,7 @@ func (j *Job) aggregate(pairs pairSeq, emit func(string)) error {
 			emit(name + j.lineSeparator + current.result())
 		}
 	}
-	for sortKey, rest := range pairs {
-		key, value := j.open(sortKey, rest)
+	for key, rest := range j.lines(pairs) {
 		if current == nil || key != last {
 			finish()
 			kind, after, ok := strings.Cut(key, ":")
@@ -112,7 +111,7 @@ func (j *Job) aggregate(pairs pairSeq, emit func(string)) error {
 					"LongValueMin, DoubleValueSum, StringValueMax, StringValueMin and UniqValueCount", key)
 			}
 		}
-		if err := current.add(value); err != nil {
+		if err := current.add(j.value(rest)); err != nil {
 			return fmt.Errorf("aggregate: key %.200q: %w", key, err)
 		}
 	}

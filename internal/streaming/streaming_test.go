@@ -3,9 +3,12 @@ package streaming
 import (
 	"bytes"
 	"cmp"
+	"maps"
 	"math/big"
 	"math/rand/v2"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -127,5 +130,30 @@ func TestOptionsAreRefused(t *testing.T) {
 	}
 	if _, err := New(d("mapreduce.job.name=n", "mapred.job.queue.name=q", "mapreduce.map.memory.mb=9", "yarn.x=1", "mine=2")); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestGatheringKeepsEachKeysLinesInOrder(t *testing.T) {
+	random, got, want, pairs := rand.New(rand.NewPCG(5, 6)), map[string][]string{}, map[string][]string{}, 0
+	g := &gatherer{index: map[string]uint32{}, emit: func(key, rests string) {
+		got[key], pairs = append(got[key], strings.Split(rests, "\n")...), pairs+1
+	}}
+	add := func(lines, keys, padding int) {
+		for i := range lines {
+			key, rest := strconv.Itoa(random.IntN(keys)), ""
+			if i%5 > 0 {
+				rest = "\t" + strconv.Itoa(i) + strings.Repeat(" ", padding)
+			}
+			g.add(key, rest)
+			want[key] = append(want[key], rest)
+		}
+	}
+	if add(20_000, 10, 200); pairs == 0 || pairs > 50 {
+		t.Errorf("lines of 10 keys made %d pairs", pairs)
+	}
+	add(1000, 1<<30, 10_000) // which pauses the gathering
+	add(5000, 10, 0)
+	if g.flush(); !maps.EqualFunc(got, want, slices.Equal) {
+		t.Error("the lines differ")
 	}
 }

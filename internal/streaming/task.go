@@ -22,16 +22,17 @@ type Task interface {
 	Count(name string, n int64)
 }
 
-// Between a mapper and a reducer, a line is a pair. Pairs are to be ordered by the bytes of their
-// sort key, and placed by [Job.Partition] of it. The rest is empty, or starts with the mapper's separator.
+// Between a mapper and a reducer, one or more lines of a key are a pair. Pairs are to be sorted,
+// stably, by the bytes of their sort key, and placed by [Job.Partition] of it. Each line's rest is
+// empty, or starts with the mapper's separator.
 type (
 	pairSeq  = iter.Seq2[string, string]
-	pairFunc = func(sortKey, rest string)
+	pairFunc = func(sortKey, rests string)
 )
 
 // Map runs the mapper on a split, and emits its lines as pairs.
 func (j *Job) Map(t Task, split Split, emit pairFunc) error {
-	return j.mapLines(t, split, j.pairs(j.mapOutput, emit))
+	return j.toPairs(j.mapOutput, emit, func(line func(string)) error { return j.mapLines(t, split, line) })
 }
 
 // MapOnly runs the mapper on a split, and emits lines of output.
@@ -75,18 +76,20 @@ func (j *Job) Combine(t Task, pairs pairSeq, emit pairFunc) error {
 	if j.mapOutput.separator == j.reduceInput {
 		printed = j.mapOutput
 	}
-	return blame("combiner", j.run(t, j.Combiner, true, nil, j.pairs(printed, emit), j.feed(pairs)))
+	return j.toPairs(printed, emit, func(line func(string)) error {
+		return blame("combiner", j.run(t, j.Combiner, true, nil, line, j.feed(pairs)))
+	})
 }
 
 // Reduce runs the reducer on a partition's sorted pairs, and emits lines of output.
 func (j *Job) Reduce(t Task, pairs pairSeq, emit func(string)) (err error) {
 	switch j.Reducer {
 	case "":
-		for sortKey, rest := range pairs {
-			if key, value := j.open(sortKey, rest); rest == "" {
+		for key, rest := range j.lines(pairs) {
+			if rest == "" {
 				emit(key)
 			} else {
-				emit(key + j.lineSeparator + value)
+				emit(key + j.lineSeparator + j.value(rest))
 			}
 		}
 	case aggregate:
@@ -104,27 +107,46 @@ func blame(who string, err error) error {
 	return fmt.Errorf("%s: %w", who, err)
 }
 
-// pairs returns a function that turns lines into pairs.
-func (j *Job) pairs(l layout, emit pairFunc) func(string) {
-	var sortKey []byte
-	foreign := l.separator != j.mapOutput.separator
-	return func(line string) {
-		key, rest := l.cut(strings.TrimSuffix(line, "\r"))
-		if j.order.ranges != nil {
+// toPairs emits the lines that produce gives as pairs.
+func (j *Job) toPairs(l layout, emit pairFunc, produce func(line func(string)) error) error {
+	g := &gatherer{emit: emit, index: map[string]uint32{}}
+	if j.order.ranges != nil {
+		var sortKey []byte
+		g.emit = func(key, rests string) {
 			sortKey = j.order.appendSortKey(sortKey[:0], key)
-			key = string(sortKey)
+			emit(string(sortKey), rests)
 		}
+	}
+	foreign := l.separator != j.mapOutput.separator
+	err := produce(func(line string) {
+		key, rest := l.cut(strings.TrimSuffix(line, "\r"))
 		if foreign && rest != "" {
 			rest = j.mapOutput.separator + rest[len(l.separator):]
 		}
-		emit(key, rest)
+		g.add(key, rest)
+	})
+	if err == nil {
+		g.flush()
+	}
+	return err
+}
+
+// lines returns the key and the rest of each line of the pairs.
+func (j *Job) lines(pairs pairSeq) iter.Seq2[string, string] {
+	return func(yield func(key, rest string) bool) {
+		for sortKey, rests := range pairs {
+			key := j.order.keyOf(sortKey)
+			for rest := range strings.SplitSeq(rests, "\n") {
+				if !yield(key, rest) {
+					return
+				}
+			}
+		}
 	}
 }
 
-// open returns the key and the value that a pair was made of.
-func (j *Job) open(sortKey, rest string) (key, value string) {
-	return j.order.keyOf(sortKey), rest[min(len(j.mapOutput.separator), len(rest)):]
-}
+// value returns a line's rest without the separator.
+func (j *Job) value(rest string) string { return rest[min(len(j.mapOutput.separator), len(rest)):] }
 
 // output returns a function that gives lines the separator of output files.
 func (j *Job) output(l layout, emit func(string)) func(string) {
@@ -140,9 +162,8 @@ func (j *Job) output(l layout, emit func(string)) func(string) {
 
 func (j *Job) feed(pairs pairSeq) func(*pipe.Process) error {
 	return func(p *pipe.Process) error {
-		for sortKey, rest := range pairs {
-			key, value := j.open(sortKey, rest)
-			p.Input = append(append(append(p.Input, key...), j.reduceInput...), value...)
+		for key, rest := range j.lines(pairs) {
+			p.Input = append(append(append(p.Input, key...), j.reduceInput...), j.value(rest)...)
 			if err := p.EndLine(); err != nil {
 				return err
 			}

@@ -161,7 +161,8 @@ func (c *Client) openLasting(ctx context.Context, address string, route Route, r
 	return s, nil
 }
 
-func ask[Reply any](ctx context.Context, c *Client, address string, route Route, request any) (reply Reply, _ error) {
+// Ask makes a call that has one reply.
+func Ask[Reply any](ctx context.Context, c *Client, address string, route Route, request any) (reply Reply, _ error) {
 	s, err := c.Open(ctx, address, route, request)
 	if err != nil {
 		return reply, err
@@ -174,12 +175,12 @@ func ask[Reply any](ctx context.Context, c *Client, address string, route Route,
 // Members returns the members of the cluster that the node at address is in,
 // the coordinator first and the others in the order in which they joined.
 func (c *Client) Members(ctx context.Context, address string) ([]Member, error) {
-	return ask[[]Member](ctx, c, address, RouteMembers, nil)
+	return Ask[[]Member](ctx, c, address, RouteMembers, nil)
 }
 
 // Status returns what the node at address is doing.
 func (c *Client) Status(ctx context.Context, address string) (Status, error) {
-	return ask[Status](ctx, c, address, RouteStatus, nil)
+	return Ask[Status](ctx, c, address, RouteStatus, nil)
 }
 
 // Watch calls changed with the members, and again whenever they change, until

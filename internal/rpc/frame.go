@@ -124,6 +124,14 @@ func getValue(r io.Reader, v any) error {
 	return json.Unmarshal(f.Data, v)
 }
 
+// Reuse empties a buffer of frame data, and lets go of one that a burst has made large.
+func Reuse(buffer []byte) []byte {
+	if cap(buffer) > 4*chunkSize {
+		return nil
+	}
+	return buffer[:0]
+}
+
 // An Outbox is a queue of frames without a bound, for senders that must not
 // wait for their peer.
 type Outbox struct {

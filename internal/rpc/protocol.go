@@ -4,7 +4,7 @@ import "time"
 
 // Version names the routes and messages of this file and the form of a [Frame].
 // Peers of different versions refuse each other.
-const Version = "1"
+const Version = "2"
 
 // DefaultTimeout is how long a peer may be silent, unless a node sets another time.
 const DefaultTimeout = 5 * time.Second
@@ -24,6 +24,22 @@ const (
 	RouteLogs    Route = "Logs"    // ID; output
 	RouteStop    Route = "Stop"    // ID; exit status
 )
+
+// The routes of the store. Their messages are in package proto and its router.
+const (
+	RouteMap    Route = "Map"    // empty; the Map
+	RouteCalls  Route = "Calls"  // Hello; true, then frames of requests in and of replies out
+	RouteDump   Route = "Dump"   // DumpRequest; a frame for each Page
+	RouteOrder  Route = "Order"  // Order; Outcome
+	RouteReport Route = "Report" // Survey; Report
+
+	RouteGreet    Route = "Greet"    // what a node knows of the others' addresses, both ways
+	RouteRaft     Route = "Raft"     // who calls whom; true, then frames of Raft messages in
+	RouteSnapshot Route = "Snapshot" // a replica's state; true, then frames of rows in, then true
+)
+
+// dataRoutes are all that a data token may call.
+var dataRoutes = []Route{RouteMap, RouteCalls, RouteDump, RouteOrder, RouteReport}
 
 // A Member describes a node.
 type Member struct {

@@ -37,7 +37,7 @@ func (c *Client) Logs(ctx context.Context, address, id string) (*Remote, error) 
 
 // Stop ends a driver and returns its exit status.
 func (c *Client) Stop(ctx context.Context, address, id string) (int, error) {
-	return ask[int](ctx, c, address, RouteStop, id)
+	return Ask[int](ctx, c, address, RouteStop, id)
 }
 
 // Signal sends a signal to a driver that was started by Run and not detached.

@@ -2,9 +2,9 @@ package rpc
 
 import (
 	"context"
-	"crypto/subtle"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -50,6 +50,9 @@ func Serve(listener net.Listener, token string, timeout time.Duration, routes ma
 	if err != nil {
 		return nil, err
 	}
+	if keys.private == nil {
+		return nil, ErrDataToken
+	}
 	s := &Server{keys: keys, timeout: timeout}
 	s.grpc = grpc.NewServer(
 		grpc.Creds(transport{keys}),
@@ -90,24 +93,29 @@ func (s *Server) Close() {
 	s.wg.Wait()
 }
 
-func (s *Server) guardUnary(ctx context.Context, request any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (any, error) {
-	if err := s.admit(ctx); err != nil {
+func (s *Server) guardUnary(ctx context.Context, request any, info *grpc.UnaryServerInfo, next grpc.UnaryHandler) (any, error) {
+	if err := s.admit(ctx, info.FullMethod); err != nil {
 		return nil, toStatus(err)
 	}
 	return next(ctx, request)
 }
 
-func (s *Server) guardStream(server any, raw grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) error {
-	if err := s.admit(raw.Context()); err != nil {
+func (s *Server) guardStream(server any, raw grpc.ServerStream, info *grpc.StreamServerInfo, next grpc.StreamHandler) error {
+	if err := s.admit(raw.Context(), info.FullMethod); err != nil {
 		return toStatus(err)
 	}
 	return next(server, raw)
 }
 
 // admit is the one check that every call passes.
-func (s *Server) admit(ctx context.Context) error {
-	if subtle.ConstantTimeCompare([]byte(header(ctx, credentialKey)), []byte(s.keys.credential)) != 1 {
+func (s *Server) admit(ctx context.Context, method string) error {
+	switch s.keys.access(header(ctx, credentialKey)) {
+	case NoAccess:
 		return fmt.Errorf("%w: %s", ErrToken, tokenAdvice)
+	case DataAccess:
+		if !slices.Contains(dataRoutes, Route(strings.TrimPrefix(method, "/"+service+"/"))) {
+			return ErrDataToken
+		}
 	}
 	if version := header(ctx, versionKey); version != Version {
 		return fmt.Errorf("%w: the node speaks %q and its caller %q; build both from one release of Brasa", ErrVersion, Version, version)
@@ -126,6 +134,7 @@ func (s *Server) serve(raw grpc.ServerStream, handler Handler) error {
 	if d, err := time.ParseDuration(header(raw.Context(), timeoutKey)); err == nil {
 		stream.peerTimeout = max(d, 10*time.Millisecond)
 	}
+	stream.access = s.keys.access(header(raw.Context(), credentialKey))
 	stream.start(raw)
 	result := make(chan error, 1)
 	s.wg.Go(func() {
@@ -140,6 +149,9 @@ func (s *Server) serve(raw grpc.ServerStream, handler Handler) error {
 		return context.Cause(stream.ctx)
 	}
 }
+
+// Access is what the token of the caller of a server's Stream allows.
+func (s *Stream) Access() Access { return s.access }
 
 // FromLoopback reports whether the caller of a server's Stream is on loopback.
 func (s *Stream) FromLoopback() bool {

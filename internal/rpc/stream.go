@@ -73,6 +73,7 @@ type Stream struct {
 	timeout atomic.Int64
 	// peerTimeout, on a server, is how long the client waits for a heartbeat.
 	peerTimeout time.Duration
+	access      Access
 	// blame, on a client, names the node in an error from reading.
 	blame   func(error) error
 	release func()

@@ -19,7 +19,9 @@ func main() {
 	if *combine {
 		job.Combine = func(a, b int) int { return a + b }
 	}
-	brasa.Main(func(ctx context.Context, e *brasa.Engine) error { return job.Run(ctx, e.Text(flag.Arg(0)), flag.Arg(1)) })
+	brasa.Main(func(ctx context.Context, e *brasa.Engine) error {
+		return job.Run(ctx, e.Text(flag.Arg(0)), flag.Arg(1))
+	})
 }
 
 func words(_ *brasa.Task, line string, emit func(string, int)) error {

@@ -136,7 +136,10 @@ func respell(args []string) (flags []string, err error) {
 		}
 		for _, value := range values {
 			if name == "input" || name == "output" {
-				value = strings.TrimPrefix(value, "file://")
+				if strings.HasPrefix(value, "hdfs:/") {
+					return nil, fmt.Errorf("-%s %s: HDFS is not supported: give a local path, or an s3:// one", name, value)
+				}
+				value = hadoopS3.ReplaceAllString(strings.TrimPrefix(value, "file://"), "s3://")
 			}
 			flags = append(flags, "--"+cmp.Or(hadoopFlags[name], name)+"="+value)
 		}
@@ -145,6 +148,7 @@ func respell(args []string) (flags []string, err error) {
 }
 
 var (
+	hadoopS3     = regexp.MustCompile(`^s3[an]://`)
 	listedPath   = regexp.MustCompile(`(\{[^{}]*\}|[^,])+`)
 	alternatives = regexp.MustCompile(`\{[^{}]*,[^{}]*\}`)
 )

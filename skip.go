@@ -49,7 +49,8 @@ func (t *Task) try(skipped *Counter, f func() error) (ok bool) {
 	return !failed
 }
 
-// Failures returns up to ten of the failures for which [Dataset.MapOrSkip] added to c.
+// Failures returns up to ten of the failures for which [Dataset.MapOrSkip], [Engine.CSVOrSkip]
+// or [Engine.JSONLinesOrSkip] added to c.
 func (c *Counter) Failures() []*Error { return c.engine.driver.Counters.Skipped()[c.name] }
 
 func (e *Engine) reportSkipped(w io.Writer) {

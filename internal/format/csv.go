@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"unicode/utf8"
 	"unsafe"
+
+	"golang.org/x/text/encoding"
 )
 
 // CSVOptions says how to read CSV files. The zero value suits most: it finds the header
@@ -37,6 +39,10 @@ type CSVOptions struct {
 	// DateLayout is the layout of time.Time cells, as for time.Parse. Empty accepts the
 	// usual spellings, but refuses 03/04/2026. A time without a zone is in UTC.
 	DateLayout string
+
+	// Encoding is that of files which have no byte-order mark, such as charmap.Windows1252
+	// from golang.org/x/text/encoding/charmap. Nil means UTF-8.
+	Encoding encoding.Encoding
 }
 
 func (o CSVOptions) check() error {
@@ -57,7 +63,13 @@ func CheckCSV[T any](o CSVOptions) error {
 
 // CSV emits the rows that start in p.
 func CSV[T any](p Piece, o CSVOptions, c *Cursor, emit func(T)) error {
-	return readCSV(p, o, c, reflect.TypeFor[T](), func(values unsafe.Pointer, offsets []int64) error {
+	return CSVOrSkip(p, o, c, nil, emit)
+}
+
+// CSVOrSkip is [CSV], except that bad rows go to skip. A row with a misplaced quote is taken
+// to end with its first line. An ambiguous cell is still an error.
+func CSVOrSkip[T any](p Piece, o CSVOptions, c *Cursor, skip Skip, emit func(T)) error {
+	return readCSV(p, o, c, reflect.TypeFor[T](), skip, func(values unsafe.Pointer, offsets []int64) error {
 		rows := unsafe.Slice((*T)(values), len(offsets))
 		for i, offset := range offsets {
 			if c.Stop.Load() {
@@ -73,12 +85,12 @@ func CSV[T any](p Piece, o CSVOptions, c *Cursor, emit func(T)) error {
 // batchFunc receives an array of decoded rows, and where each starts. Both are reused.
 type batchFunc func(values unsafe.Pointer, offsets []int64) error
 
-func readCSV(p Piece, o CSVOptions, c *Cursor, t reflect.Type, emit batchFunc) error {
+func readCSV(p Piece, o CSVOptions, c *Cursor, t reflect.Type, skip Skip, emit batchFunc) error {
 	fields, err := fieldsOf(t, o)
 	if err != nil {
 		return err
 	}
-	r := &csvReader{options: o, row: t, fields: fields, mem: borrowScratch(), emit: emit}
+	r := &csvReader{options: o, row: t, fields: fields, mem: borrowScratch(), emit: emit, skip: skip}
 	defer r.mem.release()
 	use := reuseBlocks
 	for i := range fields {
@@ -88,11 +100,14 @@ func readCSV(p Piece, o CSVOptions, c *Cursor, t reflect.Type, emit batchFunc) e
 	}
 	return read(p, c, use, func(s *source) error {
 		r.source = s
-		if r.table, err = p.File.csv.table(t, o, r.readHeader); err != nil {
+		if r.table, err = p.File.csv.table(t, o, skip != nil, r.readHeader); err != nil {
 			return err
 		}
+		if s.returns != p.File.returns.Load() { // the table is of a text that s is not
+			return errReturns
+		}
 		err := r.readPiece(p)
-		if _, ok := errors.AsType[*fault](err); ok {
+		if _, ok := errors.AsType[*fault](err); ok && skip == nil {
 			if earlier := r.faultBefore(p); earlier != nil {
 				return earlier
 			}
@@ -111,5 +126,5 @@ func (r *csvReader) faultBefore(p Piece) error {
 	}
 	c := r.source.cursor
 	defer func(fed int64) { c.Fed = fed }(c.Fed)
-	return readCSV(Piece{p.File, from, p.Start}, r.options, c, r.row, func(unsafe.Pointer, []int64) error { return nil })
+	return readCSV(Piece{p.File, from, p.Start}, r.options, c, r.row, nil, func(unsafe.Pointer, []int64) error { return nil })
 }

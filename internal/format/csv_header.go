@@ -55,7 +55,7 @@ func (r *csvReader) readHeader() (*table, error) {
 			return nil, err
 		}
 		if r.startsWithCRLine(head) {
-			return nil, &fault{s.pos, errCROnly}
+			return nil, errReturns
 		}
 		t, err := choose(head)
 		switch {

@@ -88,7 +88,7 @@ func TestCSVSpectrum(t *testing.T) {
 			fields = append(fields, reflect.StructField{Name: strings.ToUpper(name), Type: reflect.TypeFor[string]()})
 		}
 		read := func(p Piece, c *Cursor, emit func(map[string]string)) error {
-			return readCSV(p, CSVOptions{}, c, reflect.StructOf(fields), func(values unsafe.Pointer, offsets []int64) error {
+			return readCSV(p, CSVOptions{}, c, reflect.StructOf(fields), nil, func(values unsafe.Pointer, offsets []int64) error {
 				for cells := range slices.Chunk(unsafe.Slice((*string)(values), len(offsets)*len(fields)), len(fields)) {
 					row := map[string]string{}
 					for i, f := range fields {

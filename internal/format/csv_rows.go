@@ -37,12 +37,15 @@ type csvReader struct {
 	row     reflect.Type
 	fields  []field
 	emit    batchFunc
+	skip    Skip
 	mem     *scratch
 	source  *source
 	table   *table
 
 	values unsafe.Pointer // an array of batch rows; each batch overwrites every field
 	batch  int
+
+	written []byte // the block, with its quotes still doubled if rows are skipped
 }
 
 func (r *csvReader) prepare(p Piece) {
@@ -59,31 +62,78 @@ func (r *csvReader) prepare(p Piece) {
 	}
 }
 
+// A rowRun is the start of a block: sound rows, and perhaps a bad one after them.
+type rowRun struct {
+	scan.Cells
+	rows []int32 // as regularRows gives them
+	bad  *fault
+	// The sound rows are text[:sound]. If the bad one is to be skipped, it is text[sound:end].
+	sound, end int
+}
+
+// cut finds the complete rows that start before text[limit], up to the first that is
+// not well formed.
+func (r *csvReader) cut(text []byte, limit int) (run rowRun) {
+	s, x := r.source, &run.Cells
+	*x = r.mem.index.Cells(text, r.table.separator, !r.options.NoQuotes)
+	rows, next, regular := r.regularRows(text, x, limit)
+	if !regular {
+		rows, next, run.bad = r.irregularRows(text, x, limit)
+	}
+	used := int(x.Ends[next]) + 1
+	run.rows, run.sound, run.end = rows, used, used
+	length := 0 // of the bad row
+	switch {
+	case run.bad != nil:
+		rest := x.Ends[next+1:]
+		length = int(rest[slices.IndexFunc(rest, func(end int32) bool { return text[end] == '\n' })]) + 1 - used
+	case x.Fault >= 0 && used < limit:
+		run.bad = quoteFault(text, x.Fault, s.pos)
+		if column := len(x.Ends) - 1 - next; column < r.table.width {
+			run.bad.err = fmt.Errorf("%s: %w", r.describe(column), run.bad.err)
+		}
+		length = bytes.IndexByte(text[used:], '\n') + 1
+	case used == 0 && r.skip != nil && (s.endsWith(text) || tooLong(text)):
+		run.bad, length = &fault{s.pos, errUnclosed}, bytes.IndexByte(text, '\n')+1
+	}
+	if r.skip != nil && length == 0 {
+		run.bad = nil // until a longer block holds its end
+	} else if r.skip != nil {
+		// The rest of the block was indexed in vain, and the next bad row may be near.
+		run.end, s.window = used+length, overshoot
+	}
+	return run
+}
+
 // block emits the complete rows that start before text[limit], and returns their length.
 // The rows before a fault are emitted first.
 func (r *csvReader) block(text []byte, limit int) (int, error) {
-	x := r.mem.index.Cells(text, r.table.separator, !r.options.NoQuotes)
-	rows, next, regular := r.regularRows(text, &x, limit)
-	var bad *fault
-	if !regular {
-		rows, next, bad = r.irregularRows(text, &x, limit)
+	run := r.cut(text, limit)
+	if r.written = text; r.skip != nil && run.Escaped {
+		r.mem.written = append(r.mem.written[:0], text[:run.end]...)
+		r.written = r.mem.written
 	}
-	used := int(x.Ends[next]) + 1
-	if bad == nil && x.Fault >= 0 && used < limit {
-		bad = quoteFault(text, x.Fault, r.source.pos)
-		if column := len(x.Ends) - 1 - next; column < r.table.width {
-			bad.err = fmt.Errorf("%s: %w", r.describe(column), bad.err)
-		}
-	}
-	for batch := range slices.Chunk(rows, r.batch) {
-		if err := r.decode(text, &x, batch); err != nil {
+	for batch := range slices.Chunk(run.rows, r.batch) {
+		if err := r.decode(text, &run.Cells, batch); err != nil {
 			return 0, err
 		}
 	}
-	if bad != nil {
-		return 0, bad
+	if run.bad != nil {
+		return run.end, r.reject(run.bad, run.sound, run.end)
 	}
-	return used, nil
+	return run.end, nil
+}
+
+// reject skips the row in [start, end) of the block, or else returns its fault.
+func (r *csvReader) reject(f *fault, start, end int) error {
+	if r.skip == nil || cell.Ambiguous(f.err) {
+		return f
+	}
+	c := r.source.cursor
+	c.At.Offset = f.offset
+	row := bytes.TrimSuffix(r.written[start:end-1], []byte{'\r'})
+	r.skip(BadRow{Place{r.source.stored.piece.File, r.source.pos + int64(start)}, view(row), f.err})
+	return nil
 }
 
 // regularRows lists the rows of a block in which each has the right width and none is
@@ -144,29 +194,51 @@ func isBlank(row []byte, separator byte) bool {
 	return true
 }
 
-// decode converts rows and emits them. A bad cell shortens the batch for the columns
-// after it, so the error that remains is in the earliest row.
+// decode converts rows, and emits or rejects each in order.
 func (r *csvReader) decode(text []byte, x *scan.Cells, rows []int32) error {
-	var bad error
+	var faults []*fault // the first of each row; nil while there is none
 	base := r.source.pos
 	for i := range r.fields {
 		f, column := &r.fields[i], r.table.columns[i]
 		cells := r.cells(text, x, rows, column)
-		if n, err := f.decoder.Decode(text, cells, unsafe.Add(r.values, f.offset), r.row.Size()); err != nil {
-			rows = rows[:n]
-			shown := excerpt(view(text[cells[n].Start:cells[n].End]))
-			bad = &fault{base + int64(cells[n].Start), fmt.Errorf("%s: cannot read %s: %w", r.describe(column), shown, err)}
+		for done := 0; done < len(cells); done++ {
+			n, err := f.decoder.Decode(text, cells[done:], unsafe.Add(r.value(done), f.offset), r.row.Size())
+			if done += n; err == nil {
+				break
+			}
+			if faults == nil {
+				faults = make([]*fault, len(rows))
+			}
+			if c := cells[done]; faults[done] == nil {
+				shown := excerpt(view(text[c.Start:c.End]))
+				faults[done] = &fault{base + int64(c.Start), fmt.Errorf("%s: cannot read %s: %w", r.describe(column), shown, err)}
+			}
 		}
 	}
 	offsets, ends := r.mem.offsets[:len(rows)], x.Ends
 	for i, row := range rows {
 		offsets[i] = base + int64(ends[row]) + 1
 	}
-	if err := r.emit(r.values, offsets); err != nil {
-		return err
+	from := 0
+	for i, f := range faults {
+		if f == nil {
+			continue
+		}
+		if err := r.emit(r.value(from), offsets[from:i]); err != nil {
+			return err
+		}
+		if err := r.reject(f, int(ends[rows[i]])+1, int(ends[int(rows[i])+r.table.width])+1); err != nil {
+			return err
+		}
+		if from = i + 1; from == len(rows) {
+			return nil
+		}
 	}
-	return bad
+	return r.emit(r.value(from), offsets[from:])
 }
+
+// value returns the address of a row of the batch.
+func (r *csvReader) value(i int) unsafe.Pointer { return unsafe.Add(r.values, uintptr(i)*r.row.Size()) }
 
 // cells returns the contents of one column. Undoing doubled quotes changes text, which
 // is safe because no cell is read twice and none of this batch has been emitted.

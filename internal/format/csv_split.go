@@ -20,13 +20,15 @@ type csvMemo struct {
 type tableKey struct {
 	row     reflect.Type
 	options CSVOptions
+	skips   bool
 }
 
 // table returns the table for a type and options, building it once.
-func (m *csvMemo) table(row reflect.Type, o CSVOptions, build func() (*table, error)) (*table, error) {
+func (m *csvMemo) table(row reflect.Type, o CSVOptions, skips bool, build func() (*table, error)) (*table, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	key := tableKey{row, o}
+	o.Encoding = nil // it is the file's, and may not be comparable
+	key := tableKey{row, o, skips}
 	if t := m.tables[key]; t != nil {
 		return t, nil
 	}
@@ -42,7 +44,8 @@ func (m *csvMemo) table(row reflect.Type, o CSVOptions, build func() (*table, er
 }
 
 // mark says whether an odd number of quotes lies between the header and an offset. In
-// RFC 4180 that is exactly whether the offset is inside a quoted cell.
+// RFC 4180 that is exactly whether the offset is inside a quoted cell. Where bad rows are
+// skipped, counting quotes tells nothing, and every mark is at the start of a row.
 type mark struct {
 	offset int64
 	quoted bool
@@ -79,6 +82,14 @@ func (p *csvProgress) nearest(offset int64) mark {
 	return p.marks[i]
 }
 
+// before returns the last mark that is not past offset.
+func (p *csvProgress) before(offset int64) mark {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	i, _ := p.search(offset + 1)
+	return p.marks[i-1]
+}
+
 func (p *csvProgress) finish(piece Piece) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -105,28 +116,54 @@ func (p *csvProgress) soundUpTo() int64 {
 func (r *csvReader) readPiece(p Piece) (err error) {
 	s, progress := r.source, &r.table.progress
 	quoted := false
-	if p.Start <= r.table.start {
+	switch {
+	case p.Start <= r.table.start:
 		err = s.seek(max(r.table.start, s.origin))
-	} else if quoted, err = r.quotedAt(p.File, p.Start-1); err == nil {
-		err = s.align(func(text []byte) int { return r.firstUnquoted(text, '\n', &quoted) })
+	case r.skip != nil && !r.options.NoQuotes:
+		err = r.passRowsBefore(p.Start)
+	default:
+		if quoted, err = r.quotedAt(p.File, p.Start-1); err == nil {
+			err = s.align(func(text []byte) int { return r.firstUnquoted(text, '\n', &quoted) })
+		}
 	}
 	if err != nil {
 		return err
 	}
 	r.prepare(p)
-	marked := s.pos
-	err = s.records(func(text []byte, limit int) (int, error) {
-		if s.pos-marked >= markEvery && s.decoder == nil {
-			marked = s.pos
-			progress.note(marked, false)
-		}
-		return r.block(text, limit)
-	})
-	if err == nil {
+	if err = r.eachBlock(r.block); err == nil {
 		progress.note(s.pos, quoted)
 		progress.finish(p)
 	}
 	return err
+}
+
+// eachBlock is source.records, with marks.
+func (r *csvReader) eachBlock(parse func(text []byte, limit int) (int, error)) error {
+	s := r.source
+	marked := s.pos
+	return s.records(func(text []byte, limit int) (int, error) {
+		if s.pos-marked >= markEvery && s.decoder == nil {
+			marked = s.pos
+			r.table.progress.note(marked, false)
+		}
+		return parse(text, limit)
+	})
+}
+
+// passRowsBefore moves to the first row that does not start before offset, by cutting rows
+// from the last mark just as their own piece does.
+func (r *csvReader) passRowsBefore(offset int64) error {
+	s := r.source
+	from := max(r.table.progress.before(offset).offset, s.origin)
+	if err := s.seek(from); err != nil {
+		return err
+	}
+	s.stored.file.Expect(from, offset)
+	defer func(end int64) { s.end = end }(s.end)
+	s.end = max(offset, s.origin+1) // the first piece owns a row that starts at the mark
+	return r.eachBlock(func(text []byte, limit int) (int, error) {
+		return r.cut(text, limit).end, nil
+	})
 }
 
 // quotedAt reports whether an offset is inside a quoted cell, by counting the quotes

@@ -1,5 +1,6 @@
 // Package format turns input files into records. It lists the files, cuts them into
-// partitions, and reads a piece of one as lines, JSON Lines or CSV.
+// partitions, and reads a piece of one as lines, JSON Lines, CSV, records of one size
+// or a whole file.
 //
 // What always holds:
 //

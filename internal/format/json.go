@@ -1,33 +1,45 @@
 package format
 
 import (
-	"encoding/json"
 	"errors"
-	"strings"
-	"unicode/utf8"
+	"reflect"
 	"unsafe"
+
+	"github.com/brasa-engine/brasa/internal/format/jsonl"
 )
 
-// JSONLines decodes each line of p that is not blank into a new T with encoding/json.
+// JSONLines decodes each line of p that is not blank into a new T, as encoding/json does.
 func JSONLines[T any](p Piece, c *Cursor, emit func(T)) error {
-	var value, zero T
-	return jsonLines(p, c, &value, func() {
-		emit(value)
-		value = zero
-	})
+	return JSONLinesOrSkip(p, c, nil, emit)
 }
 
-func jsonLines(p Piece, c *Cursor, into any, emit func()) error {
-	var err error
+// JSONLinesOrSkip is [JSONLines], except that bad lines go to skip.
+func JSONLinesOrSkip[T any](p Piece, c *Cursor, skip Skip, emit func(T)) error {
+	var value, zero T
+	r := jsonReader{decoder: jsonl.NewDecoder(reflect.TypeFor[T]()), cursor: c, skip: skip}
 	return lines(p, c, func(line string) {
-		switch {
-		case strings.TrimSpace(line) == "":
-		case !utf8.ValidString(line): // Unmarshal would replace such bytes silently
-			err = errors.New("the line is not valid UTF-8")
-		default:
-			if err = json.Unmarshal(unsafe.Slice(unsafe.StringData(line), len(line)), into); err == nil {
-				emit()
-			}
+		value = zero
+		if err := r.decoder.Decode(line, unsafe.Pointer(&value)); err != nil {
+			r.reject(line, err)
+			return
 		}
-	}, &err)
+		emit(value)
+	}, &r.rejected)
+}
+
+type jsonReader struct {
+	decoder  jsonl.Decoder
+	cursor   *Cursor
+	skip     Skip
+	rejected error
+}
+
+func (r *jsonReader) reject(line string, err error) {
+	switch {
+	case errors.Is(err, jsonl.ErrBlank):
+	case r.skip != nil:
+		r.skip(BadRow{r.cursor.At, line, err})
+	default:
+		r.rejected = err
+	}
 }

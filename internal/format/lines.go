@@ -1,6 +1,10 @@
 package format
 
-import "bytes"
+import (
+	"bytes"
+	"cmp"
+	"math"
+)
 
 // Lines emits the lines that start in p, without their LF or CRLF.
 func Lines(p Piece, c *Cursor, emit func(string)) error {
@@ -18,8 +22,10 @@ func lines(p Piece, c *Cursor, emit func(string), rejected *error) error {
 			}
 		}
 		return s.records(func(block []byte, limit int) (int, error) {
-			if s.pos == s.origin && endsLinesWithCR(s, block) {
-				return 0, &fault{s.pos, errCROnly}
+			if s.pos == s.origin {
+				if err := checkReturns(s, block); err != nil {
+					return 0, err
+				}
 			}
 			text, base, start := view(block), s.pos, 0
 			for _, end := range mem.index.Lines(block) {
@@ -44,12 +50,28 @@ func lines(p Piece, c *Cursor, emit func(string), rejected *error) error {
 	})
 }
 
-// endsLinesWithCR reports whether block, the start of the text, has a CR inside a first
-// line that no LF ends. Anywhere else a lone CR is data.
-func endsLinesWithCR(s *source, block []byte) bool {
-	if whole := s.unended && s.endsWith(block); !whole && len(block) <= maxRecord {
-		return false
+// checkReturns returns errReturns if block starts a text that has a CR inside and no LF.
+// Anywhere else a lone CR is data. The other pieces of such a text find no line to start at.
+func checkReturns(s *source, block []byte) error {
+	if whole := s.unended && s.endsWith(block); s.returns || !whole && !tooLong(block) {
+		return nil
 	}
-	block = block[:len(block)-1]
-	return bytes.IndexByte(block, '\n') < 0 && bytes.IndexByte(bytes.TrimSuffix(block, []byte{'\r'}), '\r') >= 0
+	if s.unended && s.endsWith(block) {
+		block = block[:len(block)-1]
+	}
+	if bytes.IndexByte(block, '\n') >= 0 || bytes.IndexByte(bytes.TrimSuffix(block, []byte{'\r'}), '\r') < 0 {
+		return nil
+	}
+	mixed := false
+	err := s.skim(math.MaxInt64, func(text []byte) int {
+		i := bytes.IndexByte(text, '\n')
+		if mixed = i >= 0 && (i < len(s.ahead)-1 || !s.unended); mixed {
+			return 0
+		}
+		return len(text)
+	})
+	if mixed {
+		return &fault{s.origin, errCROnly}
+	}
+	return cmp.Or(err, errReturns)
 }

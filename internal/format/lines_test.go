@@ -41,8 +41,11 @@ func FuzzLines(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string, split, block uint8) {
 		set(t, &blockBytes, int(block)+1)
 		got, err := collect(t, plan(t, int(split), file(t, text)), Lines)
-		if errors.Is(err, errUTF16) || errors.Is(err, errCROnly) && !strings.Contains(text, "\n") {
+		if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
 			return
+		}
+		if !strings.Contains(text, "\n") {
+			text = strings.ReplaceAll(text, "\r", "\n")
 		}
 		var want []string
 		for line := range strings.Lines(strings.TrimPrefix(text, bom)) {
@@ -68,8 +71,11 @@ func TestRecordLimit(t *testing.T) {
 	wantError(t, err, "in.csv:3:", "longer than")
 	_, err = collect(t, plan(t, 0, file(t, "id,t\n1,a\n2,\""+long+"\n3,b\n")), csvWith[idText](CSVOptions{}))
 	wantError(t, err, "in.csv:3:", "longer than")
-	_, err = collect(t, plan(t, 0, file(t, strings.Repeat("a\r", maxRecord))), Lines)
+	_, err = collect(t, plan(t, 0, file(t, strings.Repeat("a\r", maxRecord)+"\n")), Lines)
 	wantError(t, err, "in.csv:1:", "carriage return")
+	if got, err := collect(t, plan(t, 0, file(t, strings.Repeat("a\r", maxRecord))), Lines); len(got) != maxRecord {
+		t.Errorf("got %d lines that end in CR, %v", len(got), err)
+	}
 }
 
 func TestKeptLinePinsLittle(t *testing.T) {
@@ -89,20 +95,6 @@ func TestKeptLinePinsLittle(t *testing.T) {
 	}))
 	if grown := heap() - before; grown > 4*chunkBytes || kept != "kept" {
 		t.Errorf("%q pins %d bytes", kept, grown)
-	}
-}
-
-func TestOtherEncodingsAreRefused(t *testing.T) {
-	for text, want := range map[string]string{
-		"\xff\xfei\x00d\x00\n\x00": "UTF-16", "\xfe\xff\x00i": "UTF-16",
-		"id,t\r1,a\r": "carriage return", "\"id\",\"t\"\r1,a": "carriage return",
-	} {
-		everyCut(t, func(in *Input) {
-			_, err := collect(t, in, Lines)
-			wantError(t, err, "in.csv", want)
-			_, err = collect(t, in, csvWith[struct{ ID int }](CSVOptions{}))
-			wantError(t, err, "in.csv", want)
-		}, file(t, text))
 	}
 }
 

@@ -1,7 +1,6 @@
 package format
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +28,7 @@ func (c *Cursor) context() context.Context {
 	return c.Requests
 }
 
-// Place is a position in a file, counted after decompression. The zero Place is unknown.
+// Place is a position in a file, counted after decompression and recoding. The zero Place is unknown.
 type Place struct {
 	File   *File
 	Offset int64
@@ -47,18 +46,25 @@ func (p Place) Locate() (path string, line int64) {
 	if p.Offset == NoOffset {
 		return p.File.Path, 0
 	}
-	line = 1
-	err := read(Piece{File: p.File}, new(Cursor), reuseBlocks, func(s *source) error {
-		return s.skim(p.Offset, func(text []byte) int {
-			line += int64(bytes.Count(text, []byte{'\n'}))
-			return len(text)
-		})
-	})
-	if err != nil {
-		line = 0
-	}
+	counter := LineCounter{Cursor: new(Cursor)}
+	defer counter.Close()
+	line, _ = counter.Line(p)
 	return p.File.Path, line
 }
+
+// Portable reports whether the path, size and time of its file are enough to locate p.
+func (p Place) Portable() bool { return p.File.Encoding == nil && !p.File.returns.Load() }
+
+// A BadRow is a record that a reader left out.
+type BadRow struct {
+	Start Place
+	Text  string // as written, without its line end; valid during the call only
+	Err   error
+}
+
+// Skip is given each bad row, while Cursor.At is the place of its fault. If it is nil, a bad row
+// is an error.
+type Skip func(BadRow)
 
 // fault is something wrong with the input at a place. It gets its line number on the
 // way out of read, so that a fault which is superseded costs no counting.

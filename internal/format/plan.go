@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
+
+	"golang.org/x/text/encoding"
 )
 
 const (
@@ -19,7 +22,13 @@ type File struct {
 	Size    int64  // as stored, so before decompression
 	ModTime int64  // nanoseconds since the Unix epoch
 
-	csv csvMemo `ship:"-"` // a cache; its zero value is always valid
+	Whole    bool              // it is one piece, even if it is empty
+	Encoding encoding.Encoding // of its text; nil for UTF-8
+
+	// Caches, whose zero values are always valid.
+	csv     csvMemo     `ship:"-"`
+	lines   lineMemo    `ship:"-"`
+	returns atomic.Bool `ship:"-"` // its lines have been found to end in CR alone
 }
 
 // Piece owns the records of File that start in [Start, End). A compressed file is
@@ -42,6 +51,11 @@ type Input struct {
 // what one expands to is ordered by name. Directories are read recursively, without the
 // names that start with _ or a dot. There is always at least one partition.
 func Plan(ctx context.Context, paths []string, splitBytes int64) (*Input, error) {
+	return PlanWith(ctx, paths, splitBytes, nil)
+}
+
+// PlanWith is [Plan], with describe called on each file before the cut, unless it is nil.
+func PlanWith(ctx context.Context, paths []string, splitBytes int64, describe func(*File)) (*Input, error) {
 	if len(paths) == 0 {
 		return nil, errors.New("no input paths given")
 	}
@@ -54,10 +68,12 @@ func Plan(ctx context.Context, paths []string, splitBytes int64) (*Input, error)
 	}
 	in := &Input{Files: files}
 	for _, f := range files {
-		in.Bytes += f.Size
+		if in.Bytes += f.Size; describe != nil {
+			describe(f)
+		}
 	}
 	if splitBytes == 0 {
-		splitBytes = ceilDiv(in.Bytes, defaultPartitions(in.Bytes))
+		splitBytes = max(ceilDiv(in.Bytes, defaultPartitions(in.Bytes)), 1)
 	}
 	in.parts = cut(files, splitBytes)
 	return in, nil
@@ -73,9 +89,11 @@ func defaultPartitions(bytes int64) int64 {
 	return max(n, ceilDiv(bytes, maxPartition))
 }
 
+func (f *File) uncut() bool { return f.Whole || f.Encoding != nil || f.compressed() }
+
 func ceilDiv(a, b int64) int64 { return a/b + min(a%b, 1) }
 
-// cut gives each range of size bytes a partition. A compressed file goes to the range
+// cut gives each range of size bytes a partition. An uncut file goes to the range
 // that holds its middle, and a range left with nothing is dropped.
 func cut(files []*File, size int64) [][]Piece {
 	var parts [][]Piece
@@ -89,7 +107,7 @@ func cut(files []*File, size int64) [][]Piece {
 	}
 	var base int64
 	for _, f := range files {
-		if f.compressed() && f.Size > 0 {
+		if f.Whole || f.uncut() && f.Size > 0 {
 			add(base+f.Size/2, Piece{f, 0, f.Size})
 		} else {
 			for start := int64(0); start < f.Size; {
@@ -113,13 +131,13 @@ func (in *Input) Partitions() int { return len(in.parts) }
 func (in *Input) Pieces(part int) []Piece { return in.parts[part] }
 
 // Sample returns evenly spaced small windows of a partition, and the partition's bytes
-// divided by theirs. A partition that is small or has a compressed file comes whole,
+// divided by theirs. A partition that is small or has an uncut file comes whole,
 // with scale 1.
 func (in *Input) Sample(part int) (pieces []Piece, scale float64) {
 	whole := in.parts[part]
 	var total int64
 	for _, p := range whole {
-		if p.File.compressed() {
+		if p.File.uncut() {
 			return whole, 1
 		}
 		total += p.End - p.Start

@@ -14,6 +14,7 @@ type scratch struct {
 	rows    []int32 // for each row of a block, the index in Ends of what precedes it
 	cells   [maxBatch]cell.Span
 	offsets [maxBatch]int64
+	written []byte
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}

@@ -12,13 +12,15 @@ import (
 	"unsafe"
 
 	"github.com/brasa-engine/brasa/internal/format/cell"
+	"github.com/brasa-engine/brasa/internal/format/jsonl"
 )
 
 const (
 	chunkBytes = 64 << 10
-	lead       = cell.Lead // allocated before every block
-	overshoot  = 512       // read past a piece's end, in the hope of completing its last record
-	maxBlock   = chunkBytes - lead - 1
+	lead       = cell.Lead  // allocated before every block
+	tail       = jsonl.Tail // and after it
+	overshoot  = 512        // read past a piece's end, in the hope of completing its last record
+	maxBlock   = chunkBytes - lead - 1 - tail
 )
 
 // Tests shrink these.
@@ -31,8 +33,7 @@ var (
 var ErrChanged = errors.New("the file changed after the job was planned")
 
 var (
-	errUTF16   = errors.New("the file is UTF-16: save it as UTF-8")
-	errCROnly  = errors.New("lines end in a carriage return alone (CR): save the file with LF or CRLF line ends")
+	errCROnly  = errors.New("some lines end in a carriage return alone (CR), and others in LF: save the file with one kind of line end")
 	errTooLong = errors.New("the record is longer than the limit of 64 MiB: is a line end or a closing quote missing?")
 )
 
@@ -46,15 +47,21 @@ const (
 
 var spareChunks = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
 
-// source presents a file's text as blocks. The text is decompressed, has no byte-order
-// mark, and ends in a newline unless it is empty; offsets still count the mark.
+// source presents a file's text as blocks. The text is decompressed and recoded, has no
+// byte-order mark, and ends in a newline unless it is empty. Unless it is recoded, offsets
+// still count the mark.
 type source struct {
-	stored  storedReader
-	decoder io.ReadCloser // nil for a plain file
-	cursor  *Cursor
+	stored   storedReader
+	decoder  io.Reader // nil if the text is the stored bytes
+	unpacker io.Closer // nil unless the file is compressed
+	cursor   *Cursor
 
 	start, end int64 // the piece, in offsets of the text
 	origin     int64 // where the text starts
+	idle       bool  // the file is recoded, and another piece reads all of it
+	returns    bool  // lone CRs have been made newlines
+	raw        bool  // the bytes are not text, and get no final newline
+	window     int   // bounds the next block
 
 	pos     int64  // the offset of ahead[0]
 	ahead   []byte // read and not yet consumed
@@ -69,23 +76,44 @@ type source struct {
 // change is the error.
 func read(p Piece, c *Cursor, use blockUse, body func(*source) error) error {
 	c.At = Place{p.File, p.Start}
-	file, err := p.File.Open(c.context())
+	fed := c.Fed
+	s, err := openSource(p, c, use)
 	if err != nil {
 		return err
 	}
-	defer file.Close()
+	defer s.close()
+	if err = s.begin(); err == nil && !s.idle {
+		err = body(s)
+	}
+	if errors.Is(err, errReturns) {
+		p.File.returns.Store(true)
+		c.Fed = fed
+		return read(p, c, use, body)
+	}
+	return s.finish(err)
+}
+
+func openSource(p Piece, c *Cursor, use blockUse) (*source, error) {
+	file, err := p.File.Open(c.context())
+	if err != nil {
+		return nil, err
+	}
 	file.Expect(max(p.Start-1, 0), p.End+overshoot)
-	s := &source{stored: storedReader{file: file, piece: p, cursor: c, fed: p.Start}, cursor: c, start: p.Start, end: p.End}
+	s := &source{stored: storedReader{file: file, piece: p, cursor: c, fed: p.Start}, cursor: c, start: p.Start, end: p.End, window: maxBlock}
 	if use == reuseBlocks {
 		s.spare = spareChunks.Get().(*[chunkBytes]byte)
-		defer spareChunks.Put(s.spare)
 	}
-	err = s.run(body)
-	if changed := file.Unchanged(); changed != nil {
+	return s, nil
+}
+
+// finish turns the outcome of reading into that of the piece.
+func (s *source) finish(err error) error {
+	if changed := s.stored.file.Unchanged(); changed != nil {
 		return changed
 	}
+	p := s.stored.piece
 	if f, ok := errors.AsType[*fault](err); ok {
-		c.At.Offset = f.offset
+		s.cursor.At.Offset = f.offset
 		return f.located(p.File)
 	}
 	if err == nil {
@@ -94,25 +122,47 @@ func read(p Piece, c *Cursor, use blockUse, body func(*source) error) error {
 	return err
 }
 
-func (s *source) run(body func(*source) error) error {
+// close reports nothing: reading has reported any damage.
+func (s *source) close() {
+	if s.unpacker != nil {
+		_ = s.unpacker.Close()
+	}
+	if s.spare != nil {
+		spareChunks.Put(s.spare)
+	}
+	_ = s.stored.file.Close()
+}
+
+// unpack starts to decompress the file, if its name calls for that.
+func (s *source) unpack() error {
 	file := s.stored.piece.File
-	if open := file.decompressor(); open != nil && file.Size > 0 {
-		decoder, err := open(bufio.NewReaderSize(&s.stored, int(min(file.Size, chunkBytes))))
-		if err != nil {
-			return inputError(file.Path, fmt.Errorf("cannot decompress: %w", err))
-		}
-		defer decoder.Close() // Read has reported any damage
-		s.decoder, s.end = decoder, math.MaxInt64
+	open := file.decompressor()
+	if open == nil || file.Size == 0 {
+		return nil
+	}
+	unpacker, err := open(bufio.NewReaderSize(&s.stored, int(min(file.Size, chunkBytes))))
+	if err != nil {
+		return inputError(file.Path, fmt.Errorf("cannot decompress: %w", err))
+	}
+	s.unpacker, s.decoder, s.end = unpacker, unpacker, math.MaxInt64
+	return nil
+}
+
+// begin moves to the start of the text.
+func (s *source) begin() error {
+	if err := s.unpack(); err != nil {
+		return err
 	}
 	// Every piece looks at the mark, so that none emits UTF-16 as if it were text.
 	const bom = "\xef\xbb\xbf"
-	head, err := s.peek(max(len(bom), s.firstRead()))
-	switch {
-	case err != nil:
+	head, err := s.peek(max(len(utf32Mark), s.firstRead()))
+	if err != nil {
 		return err
-	case bytes.HasPrefix(head, []byte("\xff\xfe")), bytes.HasPrefix(head, []byte("\xfe\xff")):
-		return inputError(file.Path, errUTF16)
-	case bytes.HasPrefix(head, []byte(bom)):
+	}
+	if recoded, err := s.recode(head); recoded || err != nil {
+		return err
+	}
+	if bytes.HasPrefix(head, []byte(bom)) {
 		s.origin = int64(len(bom))
 		s.consume(len(bom))
 		if _, err := s.peek(2); err != nil {
@@ -126,7 +176,7 @@ func (s *source) run(body func(*source) error) error {
 	if s.start == 0 && s.end > 0 {
 		s.end = max(s.end, s.origin+1)
 	}
-	return body(s)
+	return nil
 }
 
 // firstRead lets a piece at the start of a file get its mark and its first block at once.
@@ -139,7 +189,7 @@ func (s *source) firstRead() int {
 
 // nextBlock returns the size of the next block on the way to the piece's end.
 func (s *source) nextBlock() int {
-	return min(int(min(max(s.end-s.pos, 0), maxBlock))+overshoot, blockBytes)
+	return min(int(min(max(s.end-s.pos, 0), maxBlock))+overshoot, blockBytes, s.window)
 }
 
 // peek returns the next n bytes, or all that remain, and does not consume them.
@@ -163,12 +213,18 @@ func (s *source) peek(n int) ([]byte, error) {
 // endsWith reports whether what peek returned is known to be the rest of the text.
 func (s *source) endsWith(text []byte) bool { return s.eof && len(text) == len(s.ahead) }
 
+// stream returns what follows ahead.
+func (s *source) stream() io.Reader {
+	if s.decoder != nil {
+		return s.decoder
+	}
+	return &s.stored
+}
+
 // fill extends ahead to n bytes, in a new buffer.
 func (s *source) fill(n int) error {
-	from := io.Reader(&s.stored)
-	if s.decoder != nil {
-		from = s.decoder
-	} else {
+	from := s.stream()
+	if s.decoder == nil {
 		// One byte more than is left, so that the end of the file is seen.
 		n = int(min(int64(n), s.stored.piece.File.Size-s.pos+1))
 	}
@@ -178,27 +234,27 @@ func (s *source) fill(n int) error {
 		buf = buf[:len(buf)+k]
 		s.eof = errors.Is(err, io.EOF)
 		if err != nil && !s.eof {
-			if s.decoder != nil {
+			if s.unpacker != nil {
 				err = fmt.Errorf("the compressed data is truncated or damaged: %w", err)
 			}
 			return inputError(s.stored.piece.File.Path, err)
 		}
 	}
-	if s.eof && len(buf) > 0 && buf[len(buf)-1] != '\n' {
+	if s.eof && !s.raw && len(buf) > 0 && buf[len(buf)-1] != '\n' {
 		buf, s.unended = append(buf, '\n'), true
 	}
 	s.ahead, s.wide = buf, n > blockBytes
 	return nil
 }
 
-// buffer returns an empty slice with room for n bytes, after lead others.
+// buffer returns an empty slice with room for n bytes, between lead and tail others.
 func (s *source) buffer(n int) []byte {
-	if s.spare != nil && lead+n <= chunkBytes {
+	if s.spare != nil && lead+n+tail <= chunkBytes {
 		return s.spare[lead:lead]
 	}
 	// Unlike make, a Builder does not zero the memory that we are about to overwrite.
 	var b strings.Builder
-	b.Grow(lead + n)
+	b.Grow(lead + n + tail)
 	b.WriteByte(0)
 	return unsafe.Slice(unsafe.StringData(b.String()), lead+n)[lead:lead]
 }
@@ -208,7 +264,7 @@ func (s *source) consume(n int) {
 	s.pos += int64(n)
 }
 
-// seek moves to an offset. A compressed file only goes forward.
+// seek moves to an offset. A decoded file only goes forward.
 func (s *source) seek(offset int64) error {
 	switch d := offset - s.pos; {
 	case s.decoder != nil:
@@ -286,10 +342,10 @@ func (s *source) records(parse func(text []byte, limit int) (int, error)) error 
 			return err
 		case used > 0:
 			s.consume(used)
-			n = s.nextBlock()
+			n, s.window = s.nextBlock(), min(2*s.window, maxBlock)
 		case s.endsWith(text): // the text ends in a newline, so only a quote can hide it
 			return &fault{s.pos, errUnclosed}
-		case n >= maxRecord+len("\r\n"):
+		case tooLong(text):
 			return &fault{s.pos, errTooLong}
 		case n < blockBytes:
 			n = min(8*n, blockBytes)
@@ -301,6 +357,9 @@ func (s *source) records(parse func(text []byte, limit int) (int, error)) error 
 	}
 	return nil
 }
+
+// tooLong reports whether text would hold a record of any allowed length.
+func tooLong(text []byte) bool { return len(text) >= maxRecord+len("\r\n") }
 
 // storedReader reads the bytes that a file had when it was planned, and counts progress.
 type storedReader struct {

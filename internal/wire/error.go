@@ -29,6 +29,7 @@ type User struct {
 	Input           string // "" if the record is not known
 	Size, ModTime   int64
 	Offset          int64
+	InputLine       int64 // set if the driver could not work it out
 }
 
 type boxed struct{ Err error }
@@ -43,6 +44,9 @@ func Pack(err error) *Error {
 		u := &User{Op: e.Op, File: e.File, Stack: e.Stack, Line: e.Line}
 		if at := exec.PlaceOf(e); at.File != nil {
 			u.Input, u.Size, u.ModTime, u.Offset = at.File.Path, at.File.Size, at.File.ModTime, at.Offset
+			if !at.Portable() {
+				_, u.InputLine = at.Locate()
+			}
 		}
 		packed.User, err = u, e.Err
 	}
@@ -91,7 +95,9 @@ func (e *Error) Unpack() error {
 		return cause
 	}
 	err := &exec.Error{Op: u.Op, File: u.File, Line: u.Line, Stack: u.Stack, Err: cause}
-	if u.Input != "" {
+	if u.InputLine > 0 {
+		err.Input, err.InputLine = u.Input, u.InputLine
+	} else if u.Input != "" {
 		*exec.PlaceOf(err) = format.Place{File: &format.File{Path: u.Input, Size: u.Size, ModTime: u.ModTime}, Offset: u.Offset}
 	}
 	return err

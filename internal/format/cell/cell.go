@@ -57,6 +57,9 @@ type Decoder struct {
 
 var errEmpty = errors.New("the cell is empty: make the field a pointer to read that as nil")
 
+// Ambiguous reports whether err is about a cell that has two readings, rather than none.
+func Ambiguous(err error) bool { return errors.Is(err, errAmbiguous) || errors.Is(err, errDayLast) }
+
 // NewDecoder returns a Decoder for t, if a cell can hold one.
 func NewDecoder(t reflect.Type) (Decoder, bool) {
 	d := Decoder{value: t}

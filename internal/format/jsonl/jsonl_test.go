@@ -92,7 +92,9 @@ func (v *verbatim) UnmarshalJSON(text []byte) error {
 }
 
 // inBlock returns line as a reader would hold it, before bytes that would continue any value.
-func inBlock(line string) string { return (line + "\n" + strings.Repeat(`1"}`, Tail)[:Tail])[:len(line)] }
+func inBlock(line string) string {
+	return (line + "\n" + strings.Repeat(`1"}`, Tail)[:Tail])[:len(line)]
+}
 
 // comparer returns a check of one Decoder against encoding/json. It reports whether the
 // compiled nodes took the line.

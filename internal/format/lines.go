@@ -15,7 +15,32 @@ func Lines(p Piece, c *Cursor, emit func(string)) error {
 func lines(p Piece, c *Cursor, emit func(string), rejected *error) error {
 	mem := borrowScratch()
 	defer mem.release()
-	return read(p, c, keepBlocks, func(s *source) error {
+	return lineBlocks(p, c, keepBlocks, func(s *source, block []byte, limit int) (int, error) {
+		text, base, start := view(block), s.pos, 0
+		for _, end := range mem.index.Lines(block) {
+			if start >= limit {
+				break
+			}
+			if c.Stop.Load() {
+				return 0, ErrStopped
+			}
+			line := text[start:end]
+			if n := len(line) - 1; n >= 0 && line[n] == '\r' {
+				line = line[:n]
+			}
+			c.At.Offset = base + int64(start)
+			start = int(end) + 1
+			if emit(line); *rejected != nil {
+				return 0, &fault{c.At.Offset, *rejected}
+			}
+		}
+		return start, nil
+	})
+}
+
+// lineBlocks is source.records for a piece whose records are lines.
+func lineBlocks(p Piece, c *Cursor, use blockUse, parse func(s *source, block []byte, limit int) (int, error)) error {
+	return read(p, c, use, func(s *source) error {
 		if p.Start > 0 {
 			if err := s.align(func(text []byte) int { return bytes.IndexByte(text, '\n') }); err != nil {
 				return err
@@ -27,25 +52,7 @@ func lines(p Piece, c *Cursor, emit func(string), rejected *error) error {
 					return 0, err
 				}
 			}
-			text, base, start := view(block), s.pos, 0
-			for _, end := range mem.index.Lines(block) {
-				if start >= limit {
-					break
-				}
-				if c.Stop.Load() {
-					return 0, ErrStopped
-				}
-				line := text[start:end]
-				if n := len(line) - 1; n >= 0 && line[n] == '\r' {
-					line = line[:n]
-				}
-				c.At.Offset = base + int64(start)
-				start = int(end) + 1
-				if emit(line); *rejected != nil {
-					return 0, &fault{c.At.Offset, *rejected}
-				}
-			}
-			return start, nil
+			return parse(s, block, limit)
 		})
 	})
 }

@@ -39,22 +39,12 @@ func Numbers(p Piece, o NumberOptions, c *Cursor, emit func([]float64)) error {
 			numberReaders.Put(r)
 		}
 	}()
-	return read(p, c, reuseBlocks, func(s *source) error {
-		if p.Start > 0 {
-			if err := s.align(func(text []byte) int { return bytes.IndexByte(text, '\n') }); err != nil {
-				return err
-			}
+	return lineBlocks(p, c, reuseBlocks, func(s *source, text []byte, limit int) (int, error) {
+		if s.pos == s.origin && o.Header {
+			return bytes.IndexByte(text, '\n') + 1, nil
 		}
-		return s.records(func(text []byte, limit int) (int, error) {
-			if s.pos == s.origin && endsLinesWithCR(s, text) {
-				return 0, &fault{s.pos, errCROnly}
-			}
-			if s.pos == s.origin && o.Header {
-				return bytes.IndexByte(text, '\n') + 1, nil
-			}
-			used := r.split(text, limit, byte(o.Separator))
-			return used, r.emit(s, text, emit)
-		})
+		used := r.split(text, limit, byte(o.Separator))
+		return used, r.emit(s, text, emit)
 	})
 }
 

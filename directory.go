@@ -9,10 +9,12 @@ import (
 
 // A directory is the driver's half of an output directory.
 type directory struct {
-	path      string
-	overwrite bool
-	job       *output.Job
-	staging   output.Staging // set by Begin, before any task reads it
+	path        string
+	overwrite   bool
+	compression string
+	splitBy     []string
+	job         *output.Job
+	staging     output.Staging // set by Begin, before any task reads it
 }
 
 func newDirectory(path string, opts []WriteOption) *directory {

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"encoding"
 	"reflect"
 	"slices"
@@ -24,26 +25,34 @@ func Members(t reflect.Type, keys ...string) []Member {
 	var members []Member
 	for f := range t.Fields() {
 		m := Member{Name: f.Name, Type: f.Type, Offset: f.Offset}
-		if f.Tag.Get(keys[0]) == "-" {
-			continue
-		}
-		m.Tag, m.Options, _ = strings.Cut(f.Tag.Get(keys[0]), ",")
-		for _, key := range keys[1:] {
-			if name, _, _ := strings.Cut(f.Tag.Get(key), ","); m.Tag == "" && name != "-" {
-				m.Tag = name
+		skipped := false
+		for i, key := range keys {
+			if tag := f.Tag.Get(key); tag == "-" {
+				skipped = skipped || i == 0
+			} else {
+				m.takeTag(key, tag)
 			}
 		}
 		switch {
+		case skipped:
 		case f.Anonymous && f.Type.Kind() == reflect.Struct && !IsTime(f.Type) && !IsText(f.Type):
 			for _, inner := range Members(f.Type, keys...) {
 				inner.Offset += f.Offset
 				members = append(members, inner)
 			}
-		case f.IsExported():
+		case f.IsExported(), f.Anonymous && f.Type.Kind() == reflect.Pointer:
 			members = append(members, m)
 		}
 	}
 	return members
+}
+
+func (m *Member) takeTag(key, tag string) {
+	name, options, _ := strings.Cut(tag, ",")
+	if key == "csv" { // whose names may hold commas
+		name, options = strings.TrimSuffix(tag, ",omitempty"), ""
+	}
+	m.Tag, m.Options = cmp.Or(m.Tag, name), cmp.Or(m.Options, options)
 }
 
 // Column is the name of the member's column.

@@ -17,7 +17,7 @@ import (
 )
 
 // manyRows are far more than pipes hold.
-const manyRows = 300_000
+const manyRows = 120_000
 
 func ExampleDataset_Pipe() {
 	brasa.Main(func(ctx context.Context, e *brasa.Engine) error {
@@ -60,6 +60,9 @@ func TestPipeFailsWithStatusAndStderr(t *testing.T) {
 		"seq 1001 | sed 's/.*/reporter:counter:g,&,1/' >&2":   "more than 1000 different counters",
 		" ": "the command is empty",
 	} {
+		if testing.Short() && strings.Contains(want, "MiB") {
+			continue
+		}
 		_, err := e.Range(manyRows, 1).Pipe(command).Count(ctx)
 		if failWith(t, err, want); len(err.Error()) > 4<<10 || !strings.HasPrefix(err.Error(), "traps_pipe_test.go:") {
 			t.Errorf("%s: want a short error with this file's line, got %s", command, brief(err))

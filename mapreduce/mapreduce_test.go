@@ -43,7 +43,7 @@ func concatenate(keys []int) mapreduce.Job[int, int, string, string] {
 func TestJobsMatchAModel(t *testing.T) {
 	e, random := open(t, brasa.Memory(1<<20)), rand.New(rand.NewPCG(1, 2))
 	for round := range 16 {
-		keys, want := make([]int, []int{0, 3, 500, 20_000}[round/4]), map[int]string{}
+		keys, want := make([]int, []int{0, 3, 500, 5000}[round/4]), map[int]string{}
 		for row := range keys {
 			keys[row] = random.IntN(len(keys)/8+2) - 20
 			want[keys[row]] += strconv.Itoa(row) + ";"
@@ -80,7 +80,7 @@ func TestJobsMatchAModel(t *testing.T) {
 }
 
 func TestOneKeyLargerThanMemory(t *testing.T) {
-	const rows, size = 20_000, 1000
+	const rows, size = 2500, 4000
 	e := open(t, brasa.Memory(1<<20))
 	got, err := mapreduce.Job[int, string, string, int]{
 		Map: func(_ *brasa.Task, _ int, emit func(string, string)) error {

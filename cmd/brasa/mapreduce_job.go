@@ -40,10 +40,13 @@ func runStreaming(job *streaming.Job, inputs []string, dir string, overwrite boo
 	if overwrite {
 		options = append(options, brasa.Overwrite())
 	}
+	switch job.Compression {
+	case "gzip":
+		options = append(options, brasa.Gzip())
+	case "zstd":
+		options = append(options, brasa.Zstd())
+	}
 	brasa.Main(func(ctx context.Context, e *brasa.Engine) error {
-		if job.Compression != "" {
-			return errors.New("compressed output is not supported")
-		}
 		splits, err := job.Splits(ctx, inputs)
 		if err != nil {
 			return err

@@ -15,12 +15,14 @@ class Variant(NamedTuple):
     label: str = ""
     parent: str = "examples"
     env: dict = {}
+    suffix: str = ""
 
 
 EXECUTORS = {"BRASA_WORKERS": str(CORES)}
 VARIANTS = {
     "brasa": Variant(list(workloads.INPUTS)),
     "brasa-firstday": Variant(["wordcount", "sort", "groupby"], ", first day", parent="bench/firstday"),
+    "brasa-plain": Variant(["logreg", "kmeans"], ", plain", suffix="-plain"),
     "brasa-synced": Variant([w for w in workloads.WRITERS if w not in workloads.FORMATS]),
     "brasa-2x": Variant(PEERS["spark-rdd-2x"], env=EXECUTORS | {"BRASA_LOCAL_READS": "1"}),
     "brasa-2x-net": Variant(PEERS["spark-rdd-2x"], ", no local reads", env=EXECUTORS | {"BRASA_LOCAL_READS": "0"}),
@@ -28,7 +30,7 @@ VARIANTS = {
 
 
 def example(workload):
-    return "wordcount" if workload == "tiny" else workloads.computation(workload)
+    return "wordcount" if workload == "tiny" else workloads.computation(workload).removesuffix("-100")
 
 
 class Programs:
@@ -51,7 +53,7 @@ class Programs:
         if workload in ("groupby-jsonl", "groupby-parquet"):  # the example reads CSV
             command = [self.binary("bench/formats"), workload.removeprefix("groupby-")]
         else:
-            command = [self.binary(f"{variant.parent}/{example(workload)}")]
+            command = [self.binary(f"{variant.parent}/{example(workload)}{variant.suffix}")]
         if workload == "grep":
             command.append(workloads.PATTERN)
         command += [data / name for name in workloads.INPUTS[workload]]

@@ -58,7 +58,7 @@ def comparison(results):
           [[*figures(r),
             *(ratio(r, peer) for peer in same_workload(r, peers)),
             *(against_fastest(r, same_workload(r, names)) for names in (["duckdb", "polars"], peers) if peers)]
-           for r in of("brasa", "brasa-firstday")])
+           for r in of("brasa", "brasa-firstday", "brasa-plain")])
 
     table("Two executors: Brasa's whole process, with the cluster's start-up, against Spark's warm time",
           header + ["spark-rdd-2x"],

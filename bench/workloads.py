@@ -8,7 +8,7 @@ FORMATS = {f"groupby-{kind}": [f"readings-{kind}"] for kind in ("quoted", "notes
 INPUTS = {
     "grep": ["records"], "wordcount": ["text"], "sort": ["records"], "groupby": ["readings"],
     "join": ["orders", "customers"], "pagerank": ["edges"], "logreg": ["points"],
-    "kmeans": ["points"], "tiny": ["tiny"], **FORMATS,
+    "kmeans": ["points"], "logreg-100": ["points-100"], "kmeans-100": ["points-100"], "tiny": ["tiny"], **FORMATS,
 }
 WRITERS = ("wordcount", "sort", "groupby", "tiny", *FORMATS)
 PATTERN = "XYZ"
@@ -62,7 +62,7 @@ def printed_answer(workload, stdout):
         case "pagerank":
             vertices, top, weighted = stdout.split()
             return [int(vertices), float(top), float(weighted)]
-        case "logreg" | "kmeans":
+        case "logreg" | "kmeans" | "logreg-100" | "kmeans-100":
             return [math.fsum(map(float, line.split())) for line in lines]
 
 

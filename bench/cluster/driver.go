@@ -27,7 +27,7 @@ type eventKind int
 
 const (
 	ready         eventKind = iota // the driver waits for a line on its input
-	roundBegins                    // of kmeans
+	roundEnded                     // of kmeans
 	partitionRead                  // from the input files
 	taskEnded
 	result

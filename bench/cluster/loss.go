@@ -37,9 +37,9 @@ func (r *kmeansRun) observe(e event) error {
 		r.again = append(r.again, e.Number)
 	case e.Kind == partitionRead:
 		r.read[e.Number] = true
-	case e.Kind == roundBegins && e.Number < fatalRound:
+	case e.Kind == roundEnded && e.Number < fatalRound-1:
 		r.lastRound = time.Now()
-	case e.Kind == roundBegins && e.Number == fatalRound:
+	case e.Kind == roundEnded && e.Number == fatalRound-1:
 		if r.struck = true; r.victim != nil {
 			// A third of the way through, going by the round before: tasks are running and queued.
 			time.Sleep(time.Since(r.lastRound) / 3)

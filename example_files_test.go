@@ -148,3 +148,13 @@ func ExampleEngine_Records() {
 	// Output:
 	// [1 258 65535]
 }
+
+func ExampleEngine_Numbers() {
+	brasa.Main(func(ctx context.Context, e *brasa.Engine) error {
+		lengths, err := e.Numbers("examples/data/points.txt").Map(func(row []float64) int { return len(row) }).Take(ctx, 2)
+		fmt.Println(lengths)
+		return err
+	})
+	// Output:
+	// [11 11]
+}

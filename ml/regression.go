@@ -20,7 +20,7 @@ type Options struct {
 	// Iterations is the most to take. Zero means 1,000.
 	Iterations int
 	// Tolerance ends the fit when a step promises to lower the loss by less than about its square,
-	// relative to the first loss. Zero means 1e-6.
+	// relative to the first loss. Zero means 1e-7.
 	Tolerance float64
 	// Step, if set, replaces the solver by gradient descent: exactly Iterations steps from zero,
 	// each of Step times the gradient.
@@ -64,7 +64,7 @@ func regress(ctx context.Context, points brasa.Dataset[Point], labels labelKind,
 		checkOption("Tolerance", o.Tolerance), checkOption("Step", o.Step)); err != nil {
 		return Linear{}, 0, err
 	}
-	o.Iterations, o.Tolerance = cmp.Or(o.Iterations, 1000), cmp.Or(o.Tolerance, 1e-6)
+	o.Iterations, o.Tolerance = cmp.Or(o.Iterations, 1000), cmp.Or(o.Tolerance, 1e-7)
 	if o.OnIteration == nil {
 		o.OnIteration = func(float64) {}
 	}

@@ -37,7 +37,7 @@ func closer(least []float64, nearest []int64, x, centre []float64, id int64) (do
 
 func logistic(z, y []float64, l *logLoss) (done int) {
 	if done = vectorRows(len(z), 1); done > 0 {
-		logisticAVX2(z[:done], y, l, &wideExpTable)
+		logisticAVX2(z, y, l, &wideExpTable)
 	}
 	return done
 }

@@ -150,7 +150,47 @@ column:
 	RET
 
 #define ENTRY(i) (32*(i))(R9)
-#define HORNER(i) VFMADD213PD ENTRY(5+i), Y2, Y5
+#define ONE ENTRY(18)
+
+// A group's four vectors take each step together, since a step waits for the one before. Each has
+// three registers. Y13 and Y14 are the logLoss, and Y15 is the sign bit.
+
+// REDUCE leaves what exp calls r and rounded, and starts its series p.
+#define REDUCE(offset, r, rounded, p) \
+	VMOVUPD     offset(DI), r; \
+	VORPD       Y15, r, r; \
+	VMAXPD      ENTRY(0), r, r; \
+	VMOVUPD     ENTRY(2), rounded; \
+	VFMADD231PD ENTRY(1), r, rounded; \
+	VSUBPD      ENTRY(2), rounded, p; \
+	VFMADD231PD ENTRY(3), p, r; \
+	VFMADD231PD ENTRY(4), p, r; \
+	VMOVUPD     ENTRY(5), p
+
+#define HORNER(i) \
+	VMOVUPD     ENTRY(5+i), Y12; \
+	VFMADD213PD Y12, Y0, Y2; \
+	VFMADD213PD Y12, Y3, Y5; \
+	VFMADD213PD Y12, Y6, Y8; \
+	VFMADD213PD Y12, Y9, Y11
+
+// FINISH turns p into e, and b into the score times the label, whose sign picks 1 or e. The order
+// of the operands of VMINPD keeps a NaN.
+#define FINISH(offset, a, b, p) \
+	VPSLLQ    $52, b, b; \
+	VPADDQ    b, p, p; \
+	VMOVUPD   offset(SI), a; \
+	VMULPD    offset(DI), a, b; \
+	VXORPD    Y12, Y12, Y12; \
+	VMINPD    b, Y12, Y12; \
+	VSUBPD    Y12, Y13, Y13; \
+	VADDPD    ONE, p, Y12; \
+	VMULPD    Y12, Y14, Y14; \
+	VBLENDVPD b, ONE, p, p; \
+	VXORPD    Y15, a, a; \
+	VMULPD    a, p, p; \
+	VDIVPD    Y12, p, p; \
+	VMOVUPD   p, offset(DI)
 
 // func logisticAVX2(z, y []float64, l *logLoss, table *[len(expTable)][4]float64)
 TEXT ·logisticAVX2(SB), NOSPLIT, $0-64
@@ -159,45 +199,29 @@ TEXT ·logisticAVX2(SB), NOSPLIT, $0-64
 	MOVQ     y_base+24(FP), SI
 	MOVQ     l+48(FP), DX
 	MOVQ     table+56(FP), R9
-	VMOVUPD  (DX), Y8            // the sum
-	VMOVUPD  32(DX), Y9          // the product
-	VXORPD   Y10, Y10, Y10       // zero
-	VMOVUPD  ENTRY(18), Y11      // one
-	VPCMPEQQ Y12, Y12, Y12
-	VPSLLQ   $63, Y12, Y12       // the sign bit
-	VMOVUPD  ENTRY(2), Y13       // the rounder
+	VMOVUPD  (DX), Y13
+	VMOVUPD  32(DX), Y14
+	VPCMPEQQ Y15, Y15, Y15
+	VPSLLQ   $63, Y15, Y15
+	SHRQ     $4, CX
 
-rows:
-	VXORPD (SI), Y12, Y0 // -y
-	VMULPD (DI), Y0, Y1  // wrong
-	VORPD  Y12, Y1, Y2
-	VMAXPD ENTRY(0), Y2, Y2
-
-	VMOVAPD     Y13, Y3
-	VFMADD231PD ENTRY(1), Y2, Y3 // rounded
-	VSUBPD      Y13, Y3, Y4      // k
-	VFMADD231PD ENTRY(3), Y4, Y2
-	VFMADD231PD ENTRY(4), Y4, Y2 // r
-	VMOVUPD     ENTRY(5), Y5
+group:
+	REDUCE(0, Y0, Y1, Y2)
+	REDUCE(32, Y3, Y4, Y5)
+	REDUCE(64, Y6, Y7, Y8)
+	REDUCE(96, Y9, Y10, Y11)
 	HORNER(1); HORNER(2); HORNER(3); HORNER(4); HORNER(5); HORNER(6); HORNER(7)
 	HORNER(8); HORNER(9); HORNER(10); HORNER(11); HORNER(12); HORNER(13)
-	VPSLLQ      $52, Y3, Y3
-	VPADDQ      Y3, Y5, Y5       // e
+	FINISH(0, Y0, Y1, Y2)
+	FINISH(32, Y3, Y4, Y5)
+	FINISH(64, Y6, Y7, Y8)
+	FINISH(96, Y9, Y10, Y11)
+	ADDQ $128, SI
+	ADDQ $128, DI
+	DECQ CX
+	JNZ  group
 
-	VMAXPD    Y1, Y10, Y3      // in this order a NaN stays one
-	VADDPD    Y3, Y8, Y8
-	VADDPD    Y11, Y5, Y4
-	VMULPD    Y4, Y9, Y9
-	VBLENDVPD Y1, Y5, Y11, Y5  // e if wrong is negative, or else 1
-	VMULPD    Y0, Y5, Y5
-	VDIVPD    Y4, Y5, Y5
-	VMOVUPD   Y5, (DI)
-	ADDQ      $32, SI
-	ADDQ      $32, DI
-	SUBQ      $4, CX
-	JNZ       rows
-
-	VMOVUPD Y8, (DX)
-	VMOVUPD Y9, 32(DX)
+	VMOVUPD Y13, (DX)
+	VMOVUPD Y14, 32(DX)
 	VZEROUPPER
 	RET

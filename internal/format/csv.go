@@ -106,6 +106,9 @@ func readCSV(p Piece, o CSVOptions, c *Cursor, t reflect.Type, skip Skip, emit b
 		if s.returns != p.File.returns.Load() { // the table is of a text that s is not
 			return errReturns
 		}
+		if err := r.readPath(); err != nil {
+			return err
+		}
 		err := r.readPiece(p)
 		if _, ok := errors.AsType[*fault](err); ok && skip == nil {
 			if earlier := r.faultBefore(p); earlier != nil {

@@ -18,6 +18,8 @@ type field struct {
 	key     string // the folded name that a header must match
 	offset  uintptr
 	decoder cell.Decoder
+
+	fromPath *PathValue // if the file has no column for it
 }
 
 // fieldsOf lists the fields of t in order.

@@ -24,8 +24,9 @@ type table struct {
 	separator byte
 	width     int      // cells in a row
 	names     []string // of the columns; nil without a header
-	columns   []int    // for each field
-	trim      bool     // white space around strings is padding
+	columns   []int    // for each field; inPath if a directory has its value
+	dialect   dialect
+	trim      bool // white space around strings is padding
 	style     cell.Style
 	start     int64 // just after the header; 0 without one
 
@@ -147,10 +148,10 @@ func (r *csvReader) byNames(head []byte) (*table, error) {
 		for _, c := range found {
 			columns, missing, err := r.match(c.cells)
 			at := r.source.pos + int64(c.start)
-			if len(missing) == 0 {
+			if len(missing) == 0 && c.err == nil {
 				t := &table{
 					separator: c.separator, width: len(c.cells), names: c.cells, columns: columns,
-					trim: c.padded, start: r.source.pos + int64(c.end),
+					trim: c.padded, start: r.source.pos + int64(c.end), dialect: dialectOf(head[c.start:c.end], c.cells, c.separator),
 				}
 				if err != nil {
 					return t, &fault{at, err}
@@ -187,6 +188,9 @@ func (r *csvReader) match(names []string) (columns []int, missing []string, err 
 			hits = slices.DeleteFunc(slices.Clone(hits), func(c int) bool { return names[c] != f.tag })
 		}
 		switch {
+		case len(hits) == 0 && r.inPath(f):
+			columns = append(columns, inPath)
+			continue
 		case len(hits) == 0:
 			missing = append(missing, f.column())
 			continue
@@ -219,10 +223,8 @@ func missingColumns(missing, names []string, matched int) error {
 // byPosition picks the separator that gives the first row a cell for each field. With
 // one separator to choose from, the rows themselves report what is wrong.
 func (r *csvReader) byPosition(head []byte) (*table, error) {
-	t := &table{separator: r.separators()[0], width: len(r.fields)}
-	for i := range r.fields {
-		t.columns = append(t.columns, i)
-	}
+	t := &table{separator: r.separators()[0]}
+	t.columns, t.width = r.positions(head)
 	if r.options.Separator != 0 {
 		return t, nil
 	}
@@ -256,7 +258,9 @@ func (r *csvReader) learnStyle(t *table) error {
 	}
 	numeric := make([]bool, t.width)
 	for i, column := range t.columns {
-		numeric[column] = r.fields[i].decoder.Numeric()
+		if column != inPath {
+			numeric[column] = r.fields[i].decoder.Numeric()
+		}
 	}
 	skip := int(max(t.start-r.source.pos, 0))
 	head, err := r.source.peek(skip + styleBytes)

@@ -152,7 +152,7 @@ func (r *csvReader) regularRows(text []byte, x *scan.Cells, limit int) (rows []i
 		rows[i] = int32(next)
 		next += width
 		end := ends[next]
-		if first := text[start]; text[end] != '\n' || (first <= ' ' || first == separator) && isBlank(text[start:end], separator) {
+		if first := text[start]; text[end] != '\n' || (first <= ' ' || first == separator) && r.table.skips(text[start:end]) {
 			return nil, 0, false
 		}
 		start = end + 1
@@ -174,7 +174,7 @@ func (r *csvReader) irregularRows(text []byte, x *scan.Cells, limit int) (rows [
 		if text[end] != '\n' {
 			continue
 		}
-		if row := text[start:end]; !isBlank(row, r.table.separator) {
+		if row := text[start:end]; !r.table.skips(row) {
 			if i-next != r.table.width {
 				return rows, next, &fault{r.source.pos + int64(start), r.wrongWidth(row, i-next)}
 			}
@@ -200,6 +200,10 @@ func (r *csvReader) decode(text []byte, x *scan.Cells, rows []int32) error {
 	base := r.source.pos
 	for i := range r.fields {
 		f, column := &r.fields[i], r.table.columns[i]
+		if column == inPath {
+			f.fromPath.Fill(unsafe.Add(r.values, f.offset), r.row.Size(), len(rows))
+			continue
+		}
 		cells := r.cells(text, x, rows, column)
 		for done := 0; done < len(cells); done++ {
 			n, err := f.decoder.Decode(text, cells[done:], unsafe.Add(r.value(done), f.offset), r.row.Size())
@@ -213,6 +217,9 @@ func (r *csvReader) decode(text []byte, x *scan.Cells, rows []int32) error {
 				shown := excerpt(view(text[c.Start:c.End]))
 				faults[done] = &fault{base + int64(c.Start), fmt.Errorf("%s: cannot read %s: %w", r.describe(column), shown, err)}
 			}
+		}
+		if r.table.dialect.exact && x.Quoted {
+			f.decoder.KeepEmpty(text, cells, unsafe.Add(r.values, f.offset), r.row.Size())
 		}
 	}
 	offsets, ends := r.mem.offsets[:len(rows)], x.Ends
@@ -257,6 +264,9 @@ func (r *csvReader) cells(text []byte, x *scan.Cells, rows []int32, column int) 
 		for i, c := range cells {
 			cells[i] = unescape(text, c)
 		}
+	}
+	if r.table.dialect.guarded && x.Quoted {
+		unguard(text, cells)
 	}
 	if r.options.TrimSpace || r.table.trim {
 		for i, c := range cells {
@@ -325,7 +335,7 @@ func (r *csvReader) wrongWidth(row []byte, cells int) error {
 
 func (r *csvReader) describe(column int) string {
 	if r.options.NoHeader {
-		return fmt.Sprintf("column %d (%s)", column+1, r.fields[column].name)
+		return fmt.Sprintf("column %d (%s)", column+1, r.fields[slices.Index(r.table.columns, column)].name)
 	}
 	return "column " + excerpt(r.table.names[column])
 }

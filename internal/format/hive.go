@@ -27,21 +27,32 @@ type PathValue struct {
 // FromPath returns the value of a column from the innermost directory of path that has the
 // column's name for its key. It returns nil if there is none, or if a cell cannot hold a t.
 func FromPath(path, column string, t reflect.Type) (*PathValue, error) {
-	if !strings.Contains(path, "=") {
+	name := directoryOf(path, column)
+	decoder, ok := cell.NewDecoder(t)
+	if name == "" || !ok {
 		return nil, nil
 	}
-	decoder, ok := cell.NewDecoder(t)
+	p := &PathValue{value: reflect.New(t).Elem(), decoder: decoder}
+	_, value, _ := strings.Cut(name, "=")
+	if value == "" && t.Kind() == reflect.Pointer && t.Elem().Kind() == reflect.String && !IsText(t.Elem()) {
+		p.value.Set(reflect.New(t.Elem()))
+	} else if err := p.parse(value); err != nil {
+		return nil, fmt.Errorf("directory %s: cannot read the value into %v: %w", name, t, err)
+	}
+	return p, nil
+}
+
+func directoryOf(path, column string) string {
+	if !strings.Contains(path, "=") {
+		return ""
+	}
 	names := strings.Split(filepath.ToSlash(path), "/")
 	for _, name := range slices.Backward(names[:len(names)-1]) {
-		if key, value, found := strings.Cut(name, "="); ok && found && fold(unescapeName(key)) == fold(column) {
-			p := &PathValue{value: reflect.New(t).Elem(), decoder: decoder}
-			if err := p.parse(value); err != nil {
-				return nil, fmt.Errorf("directory %s: cannot read the value into %v: %w", name, t, err)
-			}
-			return p, nil
+		if key, _, found := strings.Cut(name, "="); found && fold(unescapeName(key)) == fold(column) {
+			return name
 		}
 	}
-	return nil, nil
+	return ""
 }
 
 func (p *PathValue) parse(value string) error {
@@ -56,9 +67,6 @@ func (p *PathValue) parse(value string) error {
 		return errors.New("it is null: make the field a pointer to read that as nil")
 	case null:
 		value = ""
-	case value == "" && pointer && isString:
-		p.value.Set(reflect.New(t))
-		return nil
 	}
 	p.decoder.Style.Decimal = '.'
 	p.text = append(append(make([]byte, cell.Lead), unescapeName(value)...), '\n')[cell.Lead:]
@@ -75,7 +83,7 @@ func (p *PathValue) decode(out unsafe.Pointer) error {
 func (p *PathValue) Fill(out unsafe.Pointer, stride uintptr, n int) {
 	t := p.value.Type()
 	switch pointer := t.Kind() == reflect.Pointer; {
-	case IsText(t) || pointer && IsText(t.Elem()) && p.text != nil:
+	case IsText(t) || pointer && IsText(t.Elem()):
 		for i := range uintptr(n) {
 			_ = p.decode(unsafe.Add(out, i*stride)) // it has succeeded before
 		}

@@ -17,6 +17,7 @@ func JSONLines[T any](p Piece, c *Cursor, emit func(T)) error {
 func JSONLinesOrSkip[T any](p Piece, c *Cursor, skip Skip, emit func(T)) error {
 	var value, zero T
 	r := jsonReader{decoder: jsonl.NewDecoder(reflect.TypeFor[T]()), cursor: c, skip: skip}
+	r.readPath(p.File.Path, reflect.TypeFor[T]())
 	return lines(p, c, func(line string) {
 		value = zero
 		if err := r.decoder.Decode(line, unsafe.Pointer(&value)); err != nil {

@@ -105,3 +105,24 @@ func appendTime(b []byte, p unsafe.Pointer) ([]byte, error) {
 	}
 	return text, nil
 }
+
+// KeepEmpty follows Decode, and makes a pointer to an empty string of each cell that is only
+// two quotes.
+func (d *Decoder) KeepEmpty(text []byte, cells []Span, out unsafe.Pointer, stride uintptr) {
+	if !d.optional || d.user || d.value.Kind() != reflect.String {
+		return
+	}
+	for i, c := range cells {
+		if c.Start == c.End && text[c.End] == '"' {
+			*(**string)(column{out, stride}.at(i)) = new(string)
+		}
+	}
+}
+
+// Type returns the type that d stores.
+func (d *Decoder) Type() reflect.Type {
+	if d.optional {
+		return reflect.PointerTo(d.value)
+	}
+	return d.value
+}

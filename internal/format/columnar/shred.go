@@ -289,10 +289,17 @@ func scaled(t reflect.Type, o options) (pq.Node, getFunc, error) {
 	if kind != reflect.Int32 && kind != reflect.Int64 {
 		return nil, nil, fmt.Errorf("a decimal is an int, an int32 or an int64, not a %v", t)
 	}
-	return pq.Decimal(o.scale, o.precision, pq.Int64Type), func(p unsafe.Pointer) (_ pq.Value, err error) {
+	stored := pq.Int64Type
+	if o.precision <= 9 {
+		stored = pq.Int32Type
+	}
+	return pq.Decimal(o.scale, o.precision, stored), func(p unsafe.Pointer) (_ pq.Value, err error) {
 		x := reflect.NewAt(t, p).Elem().Int()
 		if x >= limit || x <= -limit {
 			err = fmt.Errorf("%d has more than %d digits", x, o.precision)
+		}
+		if o.precision <= 9 {
+			return pq.Int32Value(int32(x)), err
 		}
 		return pq.Int64Value(x), err
 	}, nil

@@ -31,15 +31,20 @@ var (
 )
 
 // A Decoder learns the order of keys from the lines it sees, so it is for one goroutine.
-type Decoder struct{ root *node }
+type Decoder struct {
+	// Preset, if set, stores defaults in the zero value before a line is decoded over them.
+	Preset func(line string, out unsafe.Pointer) error
+
+	root *node
+}
 
 // NewDecoder returns a Decoder for t.
-func NewDecoder(t reflect.Type) Decoder { return Decoder{compiler{}.node(t)} }
+func NewDecoder(t reflect.Type) Decoder { return Decoder{root: compiler{}.node(t)} }
 
 // Decode stores line in the zero value at out, whose strings may point into line. In memory,
 // line must be followed by LF or CRLF, and Tail more bytes.
 func (d Decoder) Decode(line string, out unsafe.Pointer) error {
-	if d.fast(line, out) {
+	if (d.Preset == nil || d.Preset(line, out) == nil) && d.fast(line, out) {
 		return nil
 	}
 	into := reflect.NewAt(d.root.t, out)
@@ -48,6 +53,10 @@ func (d Decoder) Decode(line string, out unsafe.Pointer) error {
 		return ErrBlank
 	case !utf8.ValidString(line):
 		return ErrNotUTF8
+	case d.Preset != nil:
+		if err := d.Preset(line, out); err != nil {
+			return err
+		}
 	}
 	return json.Unmarshal(unsafe.Slice(unsafe.StringData(line), len(line)), into.Interface())
 }

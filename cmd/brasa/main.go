@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brasa-engine/brasa/internal/project"
+	_ "github.com/brasa-engine/brasa/s3" // for the commands that run jobs themselves
 )
 
 func main() {

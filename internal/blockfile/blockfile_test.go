@@ -108,7 +108,7 @@ func TestOffsetsBeyond4GiB(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "sparse")
 	w, err := Create(path, 1)
 	must(t, err)
-	w.offset, err = w.file.Seek(5<<30, io.SeekStart)
+	w.offset, err = w.file.(diskFile).Seek(5<<30, io.SeekStart)
 	must(t, errors.Join(err, w.Append(0, []byte("far")), w.Finish(false)))
 	if got, err := readAll(path, 0, 1); err != nil || string(got[0]) != "far" {
 		t.Fatal(got, err)

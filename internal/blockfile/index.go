@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 )
 
 // tailSize is read with the footer, so a small index takes one system call.
@@ -12,22 +11,17 @@ const tailSize = 4 << 10
 
 // An index reads the records at the end of one file.
 type index struct {
-	file   *os.File
+	file   io.ReaderAt
 	tail   []byte
 	tailAt int64
 }
 
-// readIndex returns the entries of partitions [first, end).
-func readIndex(file *os.File, first, end int) ([]entry, error) {
-	name := file.Name()
-	size, err := file.Seek(0, io.SeekEnd)
-	if err != nil {
-		return nil, damaged(name, err)
-	}
+// readIndex returns the entries of partitions [first, end). It reads tail bytes with the footer.
+func readIndex(name string, file io.ReaderAt, size, tail int64, first, end int) ([]entry, error) {
 	if size < rowSize+footerSize {
 		return nil, damaged(name, "too short")
 	}
-	x := index{file: file, tail: make([]byte, min(size, tailSize)), tailAt: max(size-tailSize, 0)}
+	x := index{file: file, tail: make([]byte, min(size, tail)), tailAt: max(size-tail, 0)}
 	if _, err := file.ReadAt(x.tail, x.tailAt); err != nil {
 		return nil, damaged(name, err)
 	}

@@ -24,11 +24,16 @@ func Read(path string, first, end int, visit func(block []byte) error) error {
 	if err != nil {
 		return err
 	}
-	defer section.Close()
+	return section.Visit(visit)
+}
+
+// Visit calls visit as [Read] does, and closes the Section.
+func (s *Section) Visit(visit func(block []byte) error) error {
+	defer s.Close()
 	var d Decoder
 	defer d.Release()
 	for {
-		block, err := d.Next(section, path)
+		block, err := d.Next(s, s.path)
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
@@ -45,11 +50,18 @@ func Read(path string, first, end int, visit func(block []byte) error) error {
 // passes the blocks' checksums on unverified: the Decoder checks them, once,
 // wherever the stream ends up.
 type Section struct {
-	file    *os.File
-	entries []entry // not yet begun; the last is the end mark
-	header  []byte  // unread part of the current header
-	rest    entry   // unread part of the current block
+	path    string
+	file    storedFile
+	ahead   *lookahead // nil on disk
+	entries []entry    // not yet begun; the last is the end mark
+	header  []byte     // unread part of the current header
+	rest    entry      // unread part of the current block
 	buf     [headerSize]byte
+}
+
+type storedFile interface {
+	io.ReaderAt
+	io.Closer
 }
 
 // Open returns the Section of partitions [first, end).
@@ -61,12 +73,22 @@ func Open(path string, first, end int) (*Section, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := readIndex(file, first, end)
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		_ = file.Close()
+		return nil, damaged(path, err)
+	}
+	return newSection(path, file, size, tailSize, first, end)
+}
+
+// newSection takes over file.
+func newSection(path string, file storedFile, size, tail int64, first, end int) (*Section, error) {
+	entries, err := readIndex(path, file, size, tail, first, end)
 	if err != nil {
 		_ = file.Close()
 		return nil, err
 	}
-	return &Section{file: file, entries: append(entries, entry{length: endMark})}, nil
+	return &Section{path: path, file: file, entries: append(entries, entry{length: endMark})}, nil
 }
 
 // Read implements [io.Reader].
@@ -76,6 +98,9 @@ func (s *Section) Read(p []byte) (int, error) {
 			return 0, io.EOF
 		}
 		s.rest, s.entries = s.entries[0], s.entries[1:]
+		if s.ahead != nil {
+			s.ahead.reach(s.rest.offset)
+		}
 		s.header = seal(le.AppendUint32(le.AppendUint64(s.buf[:0], uint64(s.rest.length)), s.rest.sum), 0)
 	}
 	if len(s.header) > 0 {
@@ -85,7 +110,7 @@ func (s *Section) Read(p []byte) (int, error) {
 	}
 	n, err := s.file.ReadAt(p[:min(int64(len(p)), s.rest.length)], s.rest.offset)
 	if err != nil {
-		return 0, damaged(s.file.Name(), err)
+		return 0, damaged(s.path, err)
 	}
 	s.rest.offset += int64(n)
 	s.rest.length -= int64(n)

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,10 +16,18 @@ var writeBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 2
 
 // A Writer makes one file. It is not safe for concurrent use.
 type Writer struct {
-	file   *os.File
+	path   string
+	file   destination
 	out    *bufio.Writer // nil once finished or discarded; keeps the first error
 	offset int64
 	parts  [][]entry
+}
+
+// A destination ends in one call of finish, which leaves nothing if it fails, or of discard.
+type destination interface {
+	io.Writer
+	finish(sync bool) error
+	discard()
 }
 
 // Create starts a file of parts partitions. It reads as damaged until Finish.
@@ -30,9 +39,13 @@ func Create(path string, parts int) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
+	return newWriter(path, diskFile{file}, parts), nil
+}
+
+func newWriter(path string, file destination, parts int) *Writer {
 	out := writeBuffers.Get().(*bufio.Writer)
 	out.Reset(file)
-	return &Writer{file: file, out: out, parts: make([][]entry, parts)}, nil
+	return &Writer{path: path, file: file, out: out, parts: make([][]entry, parts)}
 }
 
 // Append adds a block to a partition. It does not keep block.
@@ -41,7 +54,7 @@ func (w *Writer) Append(part int, block []byte) error {
 		return fs.ErrClosed
 	}
 	if part < 0 || part >= len(w.parts) {
-		return fmt.Errorf("%s: no partition %d among %d", w.file.Name(), part, len(w.parts))
+		return fmt.Errorf("%s: no partition %d among %d", w.path, part, len(w.parts))
 	}
 	w.parts[part] = append(w.parts[part], entry{w.offset, int64(len(block)), checksum(block)})
 	w.offset += int64(len(block))
@@ -56,29 +69,26 @@ func (w *Writer) Finish(sync bool) error {
 		return fs.ErrClosed
 	}
 	w.writeIndex()
-	err := w.out.Flush()
-	if err == nil && sync {
-		err = errors.Join(w.file.Sync(), syncDir(filepath.Dir(w.file.Name())))
+	if err := w.out.Flush(); err != nil {
+		w.Discard()
+		return err
 	}
-	if err = errors.Join(err, w.close()); err != nil {
-		_ = os.Remove(w.file.Name())
-	}
-	return err
+	w.release()
+	return w.file.finish(sync)
 }
 
 // Discard removes the file, unless Finish has been called.
 func (w *Writer) Discard() {
 	if w.out != nil {
-		_ = w.close()
-		_ = os.Remove(w.file.Name())
+		w.release()
+		w.file.discard()
 	}
 }
 
-func (w *Writer) close() error {
+func (w *Writer) release() {
 	w.out.Reset(nil)
 	writeBuffers.Put(w.out)
 	w.out, w.parts = nil, nil
-	return w.file.Close()
 }
 
 func (w *Writer) writeIndex() {
@@ -101,6 +111,23 @@ func (w *Writer) writeIndex() {
 	}
 	put(le.AppendUint64(buf, count))
 	put(le.AppendUint64(le.AppendUint64(append(buf, magic...), uint64(start)), uint64(len(w.parts))))
+}
+
+type diskFile struct{ *os.File }
+
+func (f diskFile) finish(sync bool) (err error) {
+	if sync {
+		err = errors.Join(f.Sync(), syncDir(filepath.Dir(f.Name())))
+	}
+	if err = errors.Join(err, f.Close()); err != nil {
+		_ = os.Remove(f.Name())
+	}
+	return err
+}
+
+func (f diskFile) discard() {
+	_ = f.Close()
+	_ = os.Remove(f.Name())
 }
 
 func syncDir(path string) error {

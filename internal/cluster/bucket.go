@@ -39,6 +39,7 @@ type bucketDir struct {
 	notify     func(string)
 	requests   sync.WaitGroup
 	stop       func() // renewing and sweeping
+	holder     string // begins the text of its lease
 	lease      string // its version
 	lost       atomic.Bool
 	saved      sync.Map // the small files that earlier runs left, by name
@@ -50,7 +51,7 @@ func openBucketDir(ctx context.Context, root, run string, notify func(string)) (
 	if err != nil {
 		return nil, err
 	}
-	b := &bucketDir{store: store, root: object.Dir(root), name: runPrefix + run, ctx: context.WithoutCancel(ctx), notify: notify}
+	b := &bucketDir{store: store, root: object.Dir(root), name: runPrefix + run, ctx: context.WithoutCancel(ctx), notify: notify, holder: rand.Text()}
 	renewal := runRenewal
 	if run == "" {
 		b.name, renewal = unnamedPrefix+strings.ToLower(rand.Text()[:12]), unnamedRenewal
@@ -81,17 +82,13 @@ func openBucketDir(ctx context.Context, root, run string, notify func(string)) (
 func (b *bucketDir) path() string      { return b.root + b.name }
 func (b *bucketDir) leasePath() string { return b.root + leaseDir + b.name }
 
-// holder begins the text of this process's leases.
-var holder = sync.OnceValue(rand.Text)
-
 // renew writes the lease, unless another program has since b.lease was learned.
 func (b *bucketDir) renew(ctx context.Context) error {
-	own := fmt.Sprintf("%s %p ", holder(), b)
-	version, err := b.store.Put(ctx, b.leasePath(), []byte(own+rand.Text()), b.lease)
+	version, err := b.store.Put(ctx, b.leasePath(), []byte(b.holder+rand.Text()), b.lease)
 	if errors.Is(err, object.ErrChanged) {
 		var text []byte
 		text, version, err = b.store.Get(ctx, b.leasePath())
-		if errors.Is(err, fs.ErrNotExist) || err == nil && !strings.HasPrefix(string(text), own) {
+		if errors.Is(err, fs.ErrNotExist) || err == nil && !strings.HasPrefix(string(text), b.holder) {
 			b.lease = version
 			return errInUse
 		}

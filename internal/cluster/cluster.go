@@ -79,7 +79,7 @@ func Connect(ctx context.Context, d *driver.Driver, config driver.Cluster) (err 
 	if err != nil {
 		return err
 	}
-	if c.storage, err = openStorage(c.config, members); err != nil {
+	if c.storage, err = openStorage(ctx, c.config, members, d.Notify); err != nil {
 		return err
 	}
 	if err := c.attachAll(ctx, members); err != nil {

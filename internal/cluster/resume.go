@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/brasa-engine/brasa/internal/driver"
 	"github.com/brasa-engine/brasa/internal/exec"
+	"github.com/brasa-engine/brasa/internal/object"
 	"github.com/brasa-engine/brasa/internal/plan"
 	"github.com/brasa-engine/brasa/internal/sched"
 	"github.com/brasa-engine/brasa/internal/wire"
@@ -26,12 +28,12 @@ import (
 // binary, the stage's snapshot and the fingerprints of its inputs. Snapshots hold the sizes and
 // times of input files. So a manifest is only ever read by the binary that wrote it.
 type run struct {
-	name, dir string
-	lock      *flock.Flock
-	binary    []byte // its hash
-	slots     int
-	reused    int
-	counted   map[plan.ID]map[int]wire.Tally
+	name    string
+	dir     runDir
+	binary  []byte // its hash
+	slots   int
+	reused  int
+	counted map[plan.ID]map[int]wire.Tally
 }
 
 // A manifest describes a whole shuffle in the run's directory.
@@ -43,53 +45,102 @@ type manifest struct {
 }
 
 // A manifest's file starts with the hash of the rest, so one that is cut or damaged is ignored.
-func writeManifest(path string, m manifest) error {
+func (m manifest) encode() []byte {
 	data := wire.Encode(m)
 	sum := sha256.Sum256(data)
-	if err := os.WriteFile(path+".new", append(sum[:], data...), 0o600); err != nil {
+	return append(sum[:], data...)
+}
+
+func decodeManifest(data []byte) (m manifest, ok bool) {
+	if len(data) < sha256.Size || sha256.Sum256(data[sha256.Size:]) != [sha256.Size]byte(data) {
+		return m, false
+	}
+	m, err := wire.Decode[manifest](data[sha256.Size:])
+	return m, err == nil
+}
+
+const (
+	runPrefix   = "brasa-run-"
+	stagePrefix = "stage-"
+	slotsName   = "slots"
+)
+
+// A runDir is a run's directory, which one program holds at a time.
+type runDir interface {
+	path() string
+	// read returns a small file that an earlier run wrote, or nothing.
+	read(name string) []byte
+	write(name string, data []byte) error
+	close(remove bool) error
+}
+
+func openRun(ctx context.Context, root, name string, notify func(string)) (r *run, err error) {
+	if ok, _ := regexp.MatchString(`^\w[\w.-]{0,99}$`, name); !ok {
+		return nil, fmt.Errorf("BRASA_RESUME: %q cannot name a run: use up to 100 letters, digits, dots and hyphens", name)
+	}
+	r = &run{name: name, counted: map[plan.ID]map[int]wire.Tally{}}
+	if r.binary, err = hashBinary(); err == nil && object.IsPath(root) {
+		r.dir, err = openBucketDir(ctx, root, name, notify)
+	} else if err == nil {
+		r.dir, err = openDiskDir(root, name)
+	}
+	if errors.Is(err, errInUse) {
+		return nil, fmt.Errorf("run %s is %w", name, errInUse)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("run %s: %w", name, err)
+	}
+	r.slots, _ = strconv.Atoi(string(r.dir.read(slotsName))) // absent at first
+	return r, nil
+}
+
+type diskDir struct {
+	dir  string
+	lock *flock.Flock
+}
+
+func openDiskDir(root, run string) (d diskDir, err error) {
+	if root == "" {
+		if root, err = os.UserCacheDir(); err != nil {
+			return d, err
+		}
+		root = filepath.Join(root, "brasa")
+	}
+	if d.dir, err = filepath.Abs(filepath.Join(root, runPrefix+run)); err != nil {
+		return d, err
+	}
+	if err := os.MkdirAll(d.dir, 0o700); err != nil {
+		return d, err
+	}
+	d.lock = flock.New(filepath.Join(d.dir, "lock"))
+	locked, err := d.lock.TryLock()
+	if err == nil && !locked {
+		err = errInUse
+	}
+	return d, err
+}
+
+func (d diskDir) path() string { return d.dir }
+
+func (d diskDir) read(name string) []byte {
+	data, _ := os.ReadFile(filepath.Join(d.dir, name))
+	return data
+}
+
+func (d diskDir) write(name string, data []byte) error {
+	path := filepath.Join(d.dir, name)
+	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
 		return err
 	}
 	return os.Rename(path+".new", path)
 }
 
-func readManifest(path string) (m manifest, ok bool) {
-	data, err := os.ReadFile(path)
-	if err != nil || len(data) < sha256.Size || sha256.Sum256(data[sha256.Size:]) != [sha256.Size]byte(data) {
-		return m, false
+func (d diskDir) close(remove bool) error {
+	defer d.lock.Close()
+	if remove {
+		return os.RemoveAll(d.dir)
 	}
-	m, err = wire.Decode[manifest](data[sha256.Size:])
-	return m, err == nil
-}
-
-func openRun(root, name string) (*run, error) {
-	if ok, _ := regexp.MatchString(`^\w[\w.-]{0,99}$`, name); !ok {
-		return nil, fmt.Errorf("BRASA_RESUME: %q cannot name a run: use up to 100 letters, digits, dots and hyphens", name)
-	}
-	var err error
-	if root == "" {
-		root, err = os.UserCacheDir()
-		root = filepath.Join(root, "brasa")
-	}
-	r := &run{name: name, counted: map[plan.ID]map[int]wire.Tally{}}
-	if err == nil {
-		r.dir, err = filepath.Abs(filepath.Join(root, "brasa-run-"+name))
-	}
-	if err == nil {
-		err = os.MkdirAll(r.dir, 0o700)
-	}
-	if err == nil {
-		r.binary, err = hashBinary()
-	}
-	if err != nil {
-		return nil, fmt.Errorf("run %s: %w", name, err)
-	}
-	r.lock = flock.New(filepath.Join(r.dir, "lock"))
-	if locked, err := r.lock.TryLock(); !locked {
-		return nil, errors.Join(fmt.Errorf("run %s is in use by another program", name), err)
-	}
-	text, _ := os.ReadFile(filepath.Join(r.dir, "slots")) // absent at first
-	r.slots, _ = strconv.Atoi(string(text))
-	return r, nil
+	return nil
 }
 
 func hashBinary() ([]byte, error) {
@@ -115,12 +166,10 @@ func (s *storage) planningSlots(now int) int {
 	}
 	if s.run.slots <= 0 {
 		s.run.slots = max(now, 1)
-		_ = os.WriteFile(filepath.Join(s.dir, "slots"), strconv.AppendInt(nil, int64(s.run.slots), 10), 0o600) // at worst, less is reused
+		_ = s.run.dir.write(slotsName, []byte(strconv.Itoa(s.run.slots))) // at worst, less is reused
 	}
 	return s.run.slots
 }
-
-func (r *run) manifestPath(st *state) string { return filepath.Join(r.dir, "stage-"+st.fingerprint) }
 
 // resume takes a node's fingerprint, and adopts the shuffle if an earlier run finished it.
 func (c *cluster) resume(n *plan.Node) {
@@ -142,7 +191,7 @@ func (c *cluster) resume(n *plan.Node) {
 	}
 	st.fingerprint = fingerprint
 
-	m, ok := readManifest(r.manifestPath(st))
+	m, ok := decodeManifest(r.dir.read(stagePrefix + st.fingerprint))
 	if !ok {
 		return
 	}
@@ -190,19 +239,17 @@ func (c *cluster) record(n *plan.Node) {
 	for id := range counting(n) {
 		m.Tallies = slices.AppendSeq(m.Tallies, maps.Values(c.storage.run.counted[id]))
 	}
-	if err := writeManifest(c.storage.run.manifestPath(st), m); err != nil {
+	if err := c.storage.run.dir.write(stagePrefix+st.fingerprint, m.encode()); err != nil {
 		c.driver.Notify(fmt.Sprintf("run %s: a finished stage was not saved: %v", c.storage.run.name, err))
 	}
 }
 
 func (r *run) close(done bool, notify func(string)) error {
-	defer r.lock.Close()
 	if r.reused > 0 {
 		notify(fmt.Sprintf("run %s: reused %s", r.name, plan.Count(r.reused, "finished stage")))
 	}
-	if done {
-		return os.RemoveAll(r.dir)
+	if !done {
+		notify(fmt.Sprintf("run %s: its finished stages are kept in %s", r.name, r.dir.path()))
 	}
-	notify(fmt.Sprintf("run %s: its finished stages are kept in %s", r.name, r.dir))
-	return nil
+	return r.dir.close(done)
 }

@@ -2,12 +2,14 @@ package cluster
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/brasa-engine/brasa/internal/driver"
+	"github.com/brasa-engine/brasa/internal/object"
 	"github.com/brasa-engine/brasa/internal/plan"
 	"github.com/brasa-engine/brasa/internal/rpc"
 	"github.com/brasa-engine/brasa/internal/scratch"
@@ -28,6 +30,7 @@ const (
 type storage struct {
 	dir     string
 	scratch *scratch.Dir // that holds dir, unless it is a run's
+	bucket  *bucketDir   // that dir is, if it is in an object store and not a run's
 	run     *run
 	// host is set if the directory is only this machine's. Once a node of another has joined, it is apart.
 	host  string
@@ -45,7 +48,7 @@ type saving struct {
 	fingerprint   string
 }
 
-func openStorage(config driver.Cluster, members []rpc.Member) (*storage, error) {
+func openStorage(ctx context.Context, config driver.Cluster, members []rpc.Member, notify func(string)) (*storage, error) {
 	host, _ := os.Hostname() // without one, no node is taken to be here
 	elsewhere := slices.ContainsFunc(members, func(m rpc.Member) bool { return m.Host != host })
 	s := &storage{files: map[plan.ID]bool{}}
@@ -59,10 +62,16 @@ func openStorage(config driver.Cluster, members []rpc.Member) (*storage, error) 
 	case config.Checkpoints == "" && elsewhere:
 		return nil, errNoStorage
 	case config.Resume != "":
-		if s.run, err = openRun(config.Checkpoints, config.Resume); err != nil {
+		if s.run, err = openRun(ctx, config.Checkpoints, config.Resume, notify); err != nil {
 			return nil, err
 		}
-		s.dir = s.run.dir
+		s.dir = s.run.dir.path()
+		return s, nil
+	case object.IsPath(config.Checkpoints):
+		if s.bucket, err = openBucketDir(ctx, config.Checkpoints, "", notify); err != nil {
+			return nil, err
+		}
+		s.dir = s.bucket.path()
 		return s, nil
 	}
 	root, err := filepath.Abs(cmp.Or(config.Checkpoints, os.TempDir()))
@@ -150,7 +159,11 @@ func (s *storage) remove(id plan.ID) {
 		return
 	}
 	delete(s.files, id)
-	wire.RemoveFiles(s.dir, id)
+	if s.bucket != nil {
+		s.bucket.removeFiles(id)
+	} else {
+		wire.RemoveFiles(s.dir, id)
+	}
 }
 
 func (s *storage) close(done bool, notify func(string)) error {
@@ -159,6 +172,8 @@ func (s *storage) close(done bool, notify func(string)) error {
 		return nil
 	case s.run != nil:
 		return s.run.close(done, notify)
+	case s.bucket != nil:
+		return s.bucket.close(true)
 	}
 	return s.scratch.Close()
 }

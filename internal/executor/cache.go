@@ -1,6 +1,8 @@
 package executor
 
 import (
+	"context"
+
 	"github.com/brasa-engine/brasa/internal/blockfile"
 	"github.com/brasa-engine/brasa/internal/exec"
 	"github.com/brasa-engine/brasa/internal/plan"
@@ -36,7 +38,7 @@ func (x *executor) origin(running *exec.Task, n *plan.Node, part int) (origin ex
 	}
 	if cache.SaveIn != "" {
 		origin.Save = func() bool {
-			t.saved[key] = x.save(key, cache.SaveIn)
+			t.saved[key] = x.save(t.ctx, key, cache.SaveIn)
 			return t.saved[key] != ""
 		}
 	}
@@ -45,9 +47,9 @@ func (x *executor) origin(running *exec.Task, n *plan.Node, part int) (origin ex
 
 // save writes a cached partition to a block file, in a shared directory or else the program's.
 // It returns "" if it cannot, since the partition can always be computed instead.
-func (x *executor) save(part wire.Part, sharedDir string) (path string) {
+func (x *executor) save(ctx context.Context, part wire.Part, sharedDir string) (path string) {
 	path = x.files.newPath(sharedDir, part.Node, part.Index)
-	w, err := blockfile.Create(path, 1)
+	w, err := blockfile.CreateAt(ctx, path, 1)
 	if err != nil {
 		return ""
 	}
@@ -60,6 +62,6 @@ func (x *executor) save(part wire.Part, sharedDir string) (path string) {
 }
 
 func (x *executor) export(request wire.Export) {
-	request.Part.Path = x.save(request.Part, "")
+	request.Part.Path = x.save(context.Background(), request.Part, "")
 	x.note(0, wire.Note{Exported: &request})
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/brasa-engine/brasa/internal/blockfile"
 	"github.com/brasa-engine/brasa/internal/exec"
+	"github.com/brasa-engine/brasa/internal/object"
 	"github.com/brasa-engine/brasa/internal/plan"
 	"github.com/brasa-engine/brasa/internal/rpc"
 	"github.com/brasa-engine/brasa/internal/wire"
@@ -36,13 +37,17 @@ func (f *files) newPath(dir string, id plan.ID, index int) string {
 	if dir == "" {
 		dir = f.x.hello.Dir
 	}
-	return filepath.Join(dir, fmt.Sprintf("%s%d-%s-%d-%d", wire.FilePrefix(id), index, f.x.hello.Program, os.Getpid(), f.serial.Add(1)))
+	name := fmt.Sprintf("%s%d-%s-%d-%d", wire.FilePrefix(id), index, f.x.hello.Program, os.Getpid(), f.serial.Add(1))
+	if object.IsPath(dir) {
+		return object.Dir(dir) + name
+	}
+	return filepath.Join(dir, name)
 }
 
 func (f *files) Create(t *exec.Task, n *plan.Node, index int) exec.MapOutput {
 	task := f.x.task(t.ID)
 	task.output = f.newPath(task.spec.SaveIn, n.ID, index)
-	w, err := blockfile.Create(task.output, n.Parts)
+	w, err := blockfile.CreateAt(t.Context, task.output, n.Parts)
 	if err != nil && task.spec.SaveIn != "" {
 		err = t.Unshared("the checkpoint directory", err)
 	}
@@ -126,11 +131,13 @@ func (f *files) read(ctx context.Context, places []wire.Place, first, end int, v
 			fetches[p.Program] = fetch
 		}
 	}
+	nearby := newOpener(ctx, places, first, end)
+	defer nearby.close()
 	for i, p := range places {
 		if far[i] {
 			err = readFetch(fetches[p.Program], visit)
 		} else {
-			err = blockfile.Read(p.Path, first, end, visit)
+			err = nearby.read(i, visit)
 		}
 		if err != nil {
 			return i, err

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/brasa-engine/brasa/internal/object"
 )
 
 const pathSeparator = string(filepath.Separator)
@@ -17,6 +19,14 @@ const pathSeparator = string(filepath.Separator)
 func list(ctx context.Context, paths []string) ([]*File, error) {
 	var files []*File
 	for _, arg := range paths {
+		if object.IsPath(arg) {
+			objects, err := listObjects(ctx, arg)
+			if err != nil {
+				return nil, err
+			}
+			files = append(files, objects...)
+			continue
+		}
 		names, err := expand(arg)
 		if err != nil {
 			return nil, err

@@ -4,7 +4,12 @@ import (
 	"context"
 	"io"
 	"os"
+
+	"github.com/brasa-engine/brasa/internal/object"
 )
+
+// ErrChanged is the error of reading a file whose size, time or version is not what [Plan] found.
+var ErrChanged = object.ErrChanged
 
 // A Handle reads a file. It is safe for concurrent use.
 type Handle interface {
@@ -19,7 +24,14 @@ type Handle interface {
 }
 
 // Open opens the file as it was planned. Its error names the file.
-func (f *File) Open(_ context.Context) (Handle, error) {
+func (f *File) Open(ctx context.Context) (Handle, error) {
+	if object.IsPath(f.Path) {
+		store, err := object.For(f.Path)
+		if err != nil {
+			return nil, err
+		}
+		return objectFile{object.NewReader(ctx, store, object.Info{Path: f.Path, Size: f.Size, Version: f.Version}), f.Path}, nil
+	}
 	file, err := os.Open(f.Path)
 	if err != nil {
 		return nil, inputError(f.Path, err)
@@ -46,6 +58,20 @@ func (h diskFile) Unchanged() error {
 	}
 	if err != nil {
 		return inputError(h.planned.Path, err)
+	}
+	return nil
+}
+
+type objectFile struct {
+	*object.Reader
+	path string
+}
+
+// Unchanged needs no request, since each read was of the planned version. It also tells of any
+// other failure to read, which a decoder may have taken for damage.
+func (h objectFile) Unchanged() error {
+	if err := h.Err(); err != nil {
+		return inputError(h.path, err)
 	}
 	return nil
 }

@@ -18,9 +18,10 @@ const (
 
 // File is an input file as Plan found it. The exported fields describe it completely.
 type File struct {
-	Path    string // absolute
+	Path    string // absolute, or s3://bucket/key
 	Size    int64  // as stored, so before decompression
 	ModTime int64  // nanoseconds since the Unix epoch
+	Version string // of an object, which has no ModTime
 
 	Whole    bool              // it is one piece, even if it is empty
 	Encoding encoding.Encoding // of its text; nil for UTF-8

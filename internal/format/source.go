@@ -29,9 +29,6 @@ var (
 	maxRecord  = 64 << 20
 )
 
-// ErrChanged is the error of reading a file whose size or time is not what [Plan] found.
-var ErrChanged = errors.New("the file changed after the job was planned")
-
 var (
 	errCROnly  = errors.New("some lines end in a carriage return alone (CR), and others in LF: save the file with one kind of line end")
 	errTooLong = errors.New("the record is longer than the limit of 64 MiB: is a line end or a closing quote missing?")

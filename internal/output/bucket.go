@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/brasa-engine/brasa/internal/object"
 )
@@ -222,3 +224,31 @@ type bucketReceipt struct {
 	Part    int
 	Uploads []object.Upload
 }
+
+// bucketFiles are the files of an attempt, as open uploads.
+type bucketFiles struct {
+	staging  Staging
+	part     int
+	uploader *object.Uploader
+}
+
+func (b bucketFiles) create(name string) (io.WriteCloser, error) {
+	if !utf8.ValidString(b.staging.Dir + name) {
+		return nil, b.staging.wrap(fmt.Errorf("%q is not UTF-8, which a key must be", name))
+	}
+	return b.uploader.Create(b.staging.Dir + name), nil
+}
+
+func (b bucketFiles) finish() (receipt string, err error) {
+	uploads, err := b.uploader.Finish()
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%w, or another has written its output here: %w", errEnded, err)
+	}
+	if err != nil {
+		return "", err
+	}
+	text, err := json.Marshal(bucketReceipt{b.staging.Job, b.part, uploads})
+	return string(text), err
+}
+
+func (b bucketFiles) discard() { b.uploader.Discard() }

@@ -1,7 +1,8 @@
 // Package output writes a directory of part-00000, part-00001, ... and
-// _SUCCESS that is synced and appears whole or not at all.
+// _SUCCESS that is synced and appears whole or not at all. A [BucketJob] does the
+// same in an object store.
 //
-// A job works in a hidden, locked sibling of its target, which holds
+// On disk, a job works in a hidden, locked sibling of its target, which holds
 //
 //	attempt-3-0-<id>-0 the files of each attempt at a part
 //	new/               the winners, gathered by Commit and renamed to the target
@@ -214,12 +215,7 @@ func (j *Job) end() error {
 
 var errEnded = errors.New("the job has ended")
 
-func (j *Job) wrap(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("output %s: %w", j.staging.Target, err)
-}
+func (j *Job) wrap(err error) error { return j.staging.wrap(err) }
 
 func (j *Job) cannotRename(reason error) error {
 	return fmt.Errorf("%w, so it cannot be replaced in one step; name a subdirectory, such as %s",

@@ -10,9 +10,9 @@ import (
 
 const partDigits = 5 // at least
 
-// partPattern matches the name of a part, and captures its suffix.
+// partPattern matches the name of a part, and captures its job, if it is in a bucket, and its suffix.
 var partPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^part-\d{5,}(?:_\d{6,})?((?:\.[a-z0-9]+){0,2})$`)
+	return regexp.MustCompile(`^part-\d{5,}(?:_\d{6,})?(?:-([0-9a-f]{20}))?((?:\.[a-z0-9]+){0,2})$`)
 })
 
 // partName pads all of a job's names to one width, so they sort in part order.
@@ -21,8 +21,11 @@ func (s Staging) partName(part int) string {
 }
 
 // fileName names a part's file in a directory that already has earlier ones of that part.
-// An underscore sorts after a dot, so the files sort in the order they were made.
+// An underscore sorts after a dot and a hyphen, so the files sort in the order they were made.
 func (s Staging) fileName(part, earlier int, suffix string) string {
+	if s.Job != "" {
+		suffix = "-" + s.Job + suffix
+	}
 	if earlier == 0 {
 		return s.partName(part) + suffix
 	}
@@ -34,7 +37,7 @@ func partSuffix(name string) (suffix string, isPart bool) {
 	if m == nil {
 		return "", false
 	}
-	return m[1], true
+	return m[2], true
 }
 
 func isKeyValue(name string) bool {

@@ -3,13 +3,85 @@ package output
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 )
 
 // writeBackBytes is how much is written between requests to start write-back.
 const writeBackBytes = 2 << 20
+
+// diskFiles are the files of an attempt, which lie side by side in the staging directory.
+type diskFiles struct {
+	staging Staging
+	id      string
+	files   []*diskFile
+	names   []string // within the output
+}
+
+func (d *diskFiles) create(name string) (io.WriteCloser, error) {
+	file, err := d.staging.createOnDisk(stagedName(d.id, len(d.files)), name)
+	if err != nil {
+		return nil, err
+	}
+	d.files, d.names = append(d.files, file), append(d.names, name)
+	return file, nil
+}
+
+func (d *diskFiles) finish() (receipt string, err error) {
+	for _, file := range d.files {
+		if err := file.Close(); err != nil {
+			return "", err
+		}
+	}
+	return strings.Join(append([]string{d.id}, d.names...), receiptSeparator), nil
+}
+
+func (d *diskFiles) discard() {
+	for _, file := range d.files {
+		file.Discard()
+	}
+}
+
+// A receipt is the attempt's id and then the names of its files.
+const receiptSeparator = "\x00"
+
+// A winner is a file of an accepted attempt.
+type winner struct{ staged, name string }
+
+// winners reads a receipt for each part.
+func (s Staging) winners(receipts []string) ([]winner, error) {
+	if len(receipts) != s.Parts {
+		return nil, fmt.Errorf("%d receipts for %d parts", len(receipts), s.Parts)
+	}
+	var files []winner
+	var common string
+	for part, receipt := range receipts {
+		fields := strings.Split(receipt, receiptSeparator)
+		id := fields[0]
+		if !strings.HasPrefix(id, attemptPrefix(part)) || id != filepath.Base(id) {
+			return nil, fmt.Errorf("%q is not a receipt for part %d", receipt, part)
+		}
+		for i, name := range fields[1:] {
+			suffix, err := checkName(name)
+			if err != nil {
+				return nil, err
+			}
+			if len(files) > 0 && suffix != common {
+				return nil, fmt.Errorf("%s and %s differ in their suffix", files[0].name, name)
+			}
+			files, common = append(files, winner{stagedName(id, i), name}), suffix
+		}
+	}
+	return files, nil
+}
+
+func attemptPrefix(part int) string { return "attempt-" + strconv.Itoa(part) + "-" }
+
+func stagedName(id string, file int) string { return id + "-" + strconv.Itoa(file) }
 
 // A diskFile is a file of an attempt, in the staging directory.
 type diskFile struct {

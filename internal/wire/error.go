@@ -28,6 +28,7 @@ type User struct {
 	Line            int
 	Input           string // "" if the record is not known
 	Size, ModTime   int64
+	Version         string
 	Offset          int64
 	InputLine       int64 // set if the driver could not work it out
 }
@@ -44,7 +45,7 @@ func Pack(err error) *Error {
 		u := &User{Op: e.Op, File: e.File, Stack: e.Stack, Line: e.Line}
 		if at := exec.PlaceOf(e); at.File != nil {
 			u.Input, u.Size, u.ModTime, u.Offset = at.File.Path, at.File.Size, at.File.ModTime, at.Offset
-			if !at.Portable() {
+			if u.Version = at.File.Version; !at.Portable() {
 				_, u.InputLine = at.Locate()
 			}
 		}
@@ -98,7 +99,7 @@ func (e *Error) Unpack() error {
 	if u.InputLine > 0 {
 		err.Input, err.InputLine = u.Input, u.InputLine
 	} else if u.Input != "" {
-		*exec.PlaceOf(err) = format.Place{File: &format.File{Path: u.Input, Size: u.Size, ModTime: u.ModTime}, Offset: u.Offset}
+		*exec.PlaceOf(err) = format.Place{File: &format.File{Path: u.Input, Size: u.Size, ModTime: u.ModTime, Version: u.Version}, Offset: u.Offset}
 	}
 	return err
 }

@@ -18,6 +18,7 @@ func TestNumbersAtEveryCut(t *testing.T) {
 	want := [][]float64{{1, -2.5, 300}, {4}, {0.5, 6}}
 	for text, o := range map[string]NumberOptions{
 		"\xef\xbb\xbf 1\t-2.5  3e2 \r\n\r\n+4\n \t\n.5 6.": {},
+		"1 -2.5 300\r4\r.5 6\r":                            {},
 		"\xef\xbb\xbfa,b\r\n1, -2.5,3e2\r\n \n4\n\n.5,6\n": {Separator: ',', Header: true},
 	} {
 		everyCut(t, func(in *Input) {
@@ -61,7 +62,6 @@ func TestBadNumbers(t *testing.T) {
 		{"1,2\n3,,4\n", ',', `:2: column 2: cannot read "": the cell is empty`},
 		{"1,2,\n", ',', "column 3"},
 		{"1e999\n", 0, "out of range"},
-		{"1\r2\r", 0, "carriage return"},
 	} {
 		_, err := collect(t, plan(t, 0, file(t, c.text)), numbersWith(NumberOptions{Separator: c.separator}))
 		wantError(t, err, c.want)

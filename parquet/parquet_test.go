@@ -190,7 +190,7 @@ func TestWhatDoesNotFitIsAnError(t *testing.T) {
 		`no column for Inner.Y among X, Tags`:                             readError[struct{ Inner *struct{ Y int } }](t, e, dir),
 		`int is not a struct`:                                             readError[int](t, e, dir),
 	} {
-		failWith(t, err, "parquet_test.go:", "part-00000.parquet: ", want)
+		failWith(t, err, "_test.go:", "part-00000.parquet: ", want)
 	}
 }
 

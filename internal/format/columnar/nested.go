@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -102,7 +103,7 @@ func (b *binder) value(n *node, t reflect.Type, o options) (readFunc, error) {
 		c, err := b.leaf(n, t, o)
 		return func(out unsafe.Pointer) error { return c.blame(c.one(out)) }, err
 	case wraps && t.Kind() == reflect.Map && len(n.children[0].children) == 2:
-		return b.mapping(n.children[0], t, o)
+		return b.mapping(n.children[0], n.children[0], t, o)
 	case wraps && (is[*meta.ListType](n) || is[*meta.MapType](n)):
 		// Older writers repeat the element itself.
 		repeated, element := n.children[0], n.children[0]
@@ -111,6 +112,8 @@ func (b *binder) value(n *node, t reflect.Type, o options) (readFunc, error) {
 		}
 		if t.Kind() == reflect.Slice || t.Kind() == reflect.Array {
 			return b.list(repeated, element, t, o)
+		} else if t.Kind() == reflect.Map && slices.Equal(element.names(), []string{"key", "value"}) {
+			return b.mapping(repeated, element, t, o) // as Polars writes a map
 		}
 	case isRecord(t):
 		return b.record(n, t)
@@ -257,13 +260,13 @@ func (b *binder) array(repeated, element *node, t reflect.Type, o options) (read
 	}, err
 }
 
-func (b *binder) mapping(pairs *node, t reflect.Type, o options) (readFunc, error) {
+func (b *binder) mapping(pairs, pair *node, t reflect.Type, o options) (readFunc, error) {
 	first := len(b.columns)
-	readKey, err := b.field(pairs.children[0], t.Key(), options{})
+	readKey, err := b.field(pair.children[0], t.Key(), options{})
 	if err != nil {
 		return nil, err
 	}
-	readValue, err := b.field(pairs.children[1], t.Elem(), o)
+	readValue, err := b.field(pair.children[1], t.Elem(), o)
 	columns, key, value := span(b.columns[first:]), reflect.New(t.Key()), reflect.New(t.Elem())
 	return func(out unsafe.Pointer) error {
 		m := reflect.MakeMap(t)

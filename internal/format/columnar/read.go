@@ -12,6 +12,8 @@ import (
 const (
 	// A batch is filled a column at a time, so it should stay in the first-level cache.
 	batchBytes = 16 << 10
+	// batchHeapBytes shortens a batch of rows that refer to much.
+	batchHeapBytes = 256 << 10
 	// readAheadBytes is shared by the columns of a row group.
 	readAheadBytes = 4 << 20
 )
@@ -40,13 +42,15 @@ func (f *Footer) read(file File, path string, group int, t reflect.Type, emit fu
 		return err
 	}
 	g := &f.groups[group]
+	stored := int64(1)
 	for _, c := range b.columns {
+		stored += min(max(g.Columns[c.column].MetaData.TotalUncompressedSize, 0), 1<<40)
 		if err := c.open(file, f.size, &g.Columns[c.column], max(readAheadBytes/len(b.columns), 64<<10)); err != nil {
 			return c.blame(err)
 		}
 		defer c.close()
 	}
-	batch := min(max(batchBytes/int64(t.Size()), 16), g.NumRows)
+	batch := min(max(batchBytes/int64(t.Size()), 16), batchHeapBytes/(stored/max(g.NumRows, 1)+1)+1, g.NumRows)
 	rows := newArray(reflect.SliceOf(t), int(batch))
 	for row := int64(0); row < g.NumRows; row += batch {
 		// A bad value shortens the batch for the columns after it, so the error that remains

@@ -1,16 +1,10 @@
 package columnar
 
 import (
-	"cmp"
-	"encoding"
 	"fmt"
-	"math"
 	"reflect"
 	"slices"
-	"time"
-	"unicode/utf8"
 	"unsafe"
-	"uuid"
 
 	pq "github.com/parquet-go/parquet-go"
 
@@ -24,7 +18,7 @@ type shredFunc func(p unsafe.Pointer, rep int) error
 type shredder struct {
 	leaves  []*leaf // in the schema's order
 	pending int     // about the bytes that they hold
-	copies  []byte  // of what a row may change
+	copies  []byte  // of their bytes, which a row may change, or which may pin a read buffer
 }
 
 type leaf struct {
@@ -114,8 +108,12 @@ func (s *shredder) present(t reflect.Type, o options, at levels) (pq.Node, shred
 	l := &leaf{index: len(s.leaves)}
 	s.leaves = append(s.leaves, l)
 	return n, func(p unsafe.Pointer, rep int) error {
-		v, err := get(p)
-		l.values = append(l.values, v.Level(rep, at.def, l.index))
+		l.values = slices.Grow(l.values, 1)[:len(l.values)+1]
+		v := &l.values[len(l.values)-1]
+		err := get(p, v)
+		if at.def > 0 { // otherwise the column has no levels
+			*v = v.Level(rep, at.def, l.index)
+		}
 		s.pending += 8
 		return err
 	}, err
@@ -177,11 +175,10 @@ func (s *shredder) mapping(t reflect.Type, o options, at levels) (pq.Node, shred
 		entries = entries[:0]
 		for k, v := range reflect.NewAt(t, p).Elem().Seq2() {
 			key.Elem().Set(k)
-			stored, err := getKey(key.UnsafePointer())
-			if err != nil {
+			entries = append(entries, entry{value: v})
+			if err := getKey(key.UnsafePointer(), &entries[len(entries)-1].key); err != nil {
 				return err
 			}
-			entries = append(entries, entry{stored, v})
 		}
 		if len(entries) == 0 {
 			empty(rep)
@@ -198,138 +195,4 @@ func (s *shredder) mapping(t reflect.Type, o options, at levels) (pq.Node, shred
 		}
 		return nil
 	}, nil
-}
-
-// A getFunc returns the stored form of the value at p.
-type getFunc func(p unsafe.Pointer) (pq.Value, error)
-
-func (s *shredder) scalar(t reflect.Type, o options) (pq.Node, getFunc, error) {
-	kind := sizedKind(t)
-	switch {
-	case format.IsTime(t):
-		n, get := instant(o)
-		return n, get, nil
-	case o.date || o.tick != 0:
-		return nil, nil, fmt.Errorf("a date or a timestamp is a time.Time, not a %v", t)
-	case o.precision > 0:
-		return scaled(t, o)
-	case t == reflect.TypeFor[uuid.UUID]():
-		return pq.UUID(), s.fixedBytes(16), nil
-	case format.IsText(t):
-		if !reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextMarshaler]()) {
-			return nil, nil, fmt.Errorf("%v has an UnmarshalText method, so it needs MarshalText to be read back", t)
-		}
-		return dictionary(pq.String()), func(p unsafe.Pointer) (pq.Value, error) {
-			text, err := reflect.NewAt(t, p).Interface().(encoding.TextMarshaler).MarshalText()
-			return pq.ByteArrayValue(s.copy(text)), cmp.Or(err, checkUTF8(text))
-		}, nil
-	case kind == reflect.String:
-		return dictionary(pq.String()), func(p unsafe.Pointer) (pq.Value, error) {
-			text := unsafe.Slice(unsafe.StringData(*(*string)(p)), len(*(*string)(p)))
-			s.pending += len(text)
-			return pq.ByteArrayValue(text), checkUTF8(text)
-		}, nil
-	case kind == reflect.Slice:
-		return pq.Encoded(pq.Leaf(pq.ByteArrayType), &pq.Plain), func(p unsafe.Pointer) (pq.Value, error) {
-			return pq.ByteArrayValue(s.copy(*(*[]byte)(p))), nil
-		}, nil
-	case kind == reflect.Array:
-		return pq.Leaf(pq.FixedLenByteArrayType(t.Len())), s.fixedBytes(t.Len()), nil
-	}
-	number := numberColumns[kind]
-	return number.node, number.get, nil
-}
-
-func dictionary(n pq.Node) pq.Node { return pq.Encoded(n, &pq.RLEDictionary) }
-
-// checkUTF8 keeps out what other readers would refuse the whole file for.
-func checkUTF8(text []byte) error {
-	if !utf8.Valid(text) {
-		return fmt.Errorf("%.80q is not UTF-8: make the field a []byte", text)
-	}
-	return nil
-}
-
-func (s *shredder) copy(b []byte) []byte {
-	s.copies, s.pending = append(s.copies, b...), s.pending+len(b)
-	return s.copies[len(s.copies)-len(b):]
-}
-
-func (s *shredder) fixedBytes(n int) getFunc {
-	return func(p unsafe.Pointer) (pq.Value, error) {
-		return pq.FixedLenByteArrayValue(s.copy(unsafe.Slice((*byte)(p), n))), nil
-	}
-}
-
-var numberColumns = map[reflect.Kind]struct {
-	node pq.Node
-	get  getFunc
-}{
-	reflect.Bool:    {pq.Leaf(pq.BooleanType), func(p unsafe.Pointer) (pq.Value, error) { return pq.BooleanValue(*(*bool)(p)), nil }},
-	reflect.Float32: {pq.Leaf(pq.FloatType), func(p unsafe.Pointer) (pq.Value, error) { return pq.FloatValue(*(*float32)(p)), nil }},
-	reflect.Float64: {pq.Leaf(pq.DoubleType), func(p unsafe.Pointer) (pq.Value, error) { return pq.DoubleValue(*(*float64)(p)), nil }},
-	reflect.Int8:    {pq.Int(8), getInt32[int8]},
-	reflect.Int16:   {pq.Int(16), getInt32[int16]},
-	reflect.Int32:   {pq.Int(32), getInt32[int32]},
-	reflect.Int64:   {pq.Int(64), getInt64},
-	reflect.Uint8:   {pq.Uint(8), getInt32[uint8]},
-	reflect.Uint16:  {pq.Uint(16), getInt32[uint16]},
-	reflect.Uint32:  {pq.Uint(32), getInt32[uint32]},
-	reflect.Uint64:  {pq.Uint(64), getInt64},
-}
-
-func getInt32[N number](p unsafe.Pointer) (pq.Value, error) {
-	return pq.Int32Value(int32(*(*N)(p))), nil
-}
-func getInt64(p unsafe.Pointer) (pq.Value, error) { return pq.Int64Value(*(*int64)(p)), nil }
-
-// scaled stores an integer as the digits of a decimal.
-func scaled(t reflect.Type, o options) (pq.Node, getFunc, error) {
-	kind, limit := sizedKind(t), int64(math.Pow10(o.precision))
-	if kind != reflect.Int32 && kind != reflect.Int64 {
-		return nil, nil, fmt.Errorf("a decimal is an int, an int32 or an int64, not a %v", t)
-	}
-	stored := pq.Int64Type
-	if o.precision <= 9 {
-		stored = pq.Int32Type
-	}
-	return pq.Decimal(o.scale, o.precision, stored), func(p unsafe.Pointer) (_ pq.Value, err error) {
-		x := reflect.NewAt(t, p).Elem().Int()
-		if x >= limit || x <= -limit {
-			err = fmt.Errorf("%d has more than %d digits", x, o.precision)
-		}
-		if o.precision <= 9 {
-			return pq.Int32Value(int32(x)), err
-		}
-		return pq.Int64Value(x), err
-	}, nil
-}
-
-// instant stores nanoseconds unless the tag asks for less, so that no time is rounded unasked.
-func instant(o options) (pq.Node, getFunc) {
-	if o.date {
-		return pq.Date(), func(p unsafe.Pointer) (_ pq.Value, err error) {
-			year, month, day := (*time.Time)(p).Date()
-			days := time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Unix() / secondsPerDay
-			if days != int64(int32(days)) {
-				err = fmt.Errorf("the year %d is out of a date's range", year)
-			}
-			return pq.Int32Value(int32(days)), err
-		}
-	}
-	unit, ticks, advice := pq.Nanosecond, time.Time.UnixNano, ": for years outside 1678 to 2261, tag the field `parquet:\",timestamp(microsecond)\"`"
-	switch o.tick {
-	case time.Microsecond:
-		unit, ticks, advice = pq.Microsecond, time.Time.UnixMicro, ""
-	case time.Millisecond:
-		unit, ticks, advice = pq.Millisecond, time.Time.UnixMilli, ""
-	}
-	limit := math.MaxInt64 / int64(time.Second/unit.Duration())
-	return pq.Timestamp(unit), func(p unsafe.Pointer) (_ pq.Value, err error) {
-		t := *(*time.Time)(p)
-		if seconds := t.Unix(); seconds >= limit || seconds < -limit {
-			err = fmt.Errorf("%v is out of the timestamp's range%s", t, advice)
-		}
-		return pq.Int64Value(ticks(t)), err
-	}
 }

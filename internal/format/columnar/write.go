@@ -55,7 +55,7 @@ func NewWriter(out io.Writer, t reflect.Type, omit []string, compression string,
 	return w, nil
 }
 
-// Write adds the row that a pointer refers to. Nothing of it is kept but its strings.
+// Write adds the row that a pointer refers to. Nothing of it is kept.
 func Write[T any](w *Writer, row *T) error { return w.write(unsafe.Pointer(row)) }
 
 func (w *Writer) write(row unsafe.Pointer) error {

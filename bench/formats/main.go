@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/brasa-engine/brasa"
+	"github.com/brasa-engine/brasa/parquet"
 )
 
 type reading struct {
@@ -30,6 +31,8 @@ func run(ctx context.Context, e *brasa.Engine) error {
 	switch format, input := os.Args[1], os.Args[2]; format {
 	case "jsonl":
 		readings = e.JSONLines[reading](input)
+	case "parquet":
+		readings = parquet.Read[reading](e, input)
 	default:
 		return fmt.Errorf("unknown format %q", format)
 	}

@@ -69,21 +69,8 @@ func CSV[T any](p Piece, o CSVOptions, c *Cursor, emit func(T)) error {
 // CSVOrSkip is [CSV], except that bad rows go to skip. A row with a misplaced quote is taken
 // to end with its first line. An ambiguous cell is still an error.
 func CSVOrSkip[T any](p Piece, o CSVOptions, c *Cursor, skip Skip, emit func(T)) error {
-	return readCSV(p, o, c, reflect.TypeFor[T](), skip, func(values unsafe.Pointer, offsets []int64) error {
-		rows := unsafe.Slice((*T)(values), len(offsets))
-		for i, offset := range offsets {
-			if c.Stop.Load() {
-				return ErrStopped
-			}
-			c.At.Offset = offset
-			emit(rows[i])
-		}
-		return nil
-	})
+	return readCSV(p, o, c, reflect.TypeFor[T](), skip, unbatched(c, emit))
 }
-
-// batchFunc receives an array of decoded rows, and where each starts. Both are reused.
-type batchFunc func(values unsafe.Pointer, offsets []int64) error
 
 func readCSV(p Piece, o CSVOptions, c *Cursor, t reflect.Type, skip Skip, emit batchFunc) error {
 	fields, err := fieldsOf(t, o)

@@ -119,11 +119,14 @@ func (r *csvReader) candidates(head []byte, start int) (found []candidate) {
 			c.end = start + int(x.Ends[n]) + 1
 			c.padded = n > 1 && !slices.ContainsFunc(x.Ends[1:n], func(at int32) bool { return text[at+1] != ' ' })
 			row := bytes.Clone(text[:x.Ends[n]+1])
-			for i := range n {
-				span := unwrap(row, cell.Span{Start: x.Ends[i] + 1, End: x.Ends[i+1]}, x.Quoted)
-				if x.Escaped {
-					span = unescape(row, span)
-				}
+			spans := make([]cell.Span, n)
+			for i := range spans {
+				spans[i] = cell.Span{Start: x.Ends[i] + 1, End: x.Ends[i+1]}
+			}
+			if dropReturns(row, spans[n-1:]); x.Quoted {
+				unquote(row, spans, x.Escaped)
+			}
+			for _, span := range spans {
 				c.cells = append(c.cells, strings.TrimSpace(view(row[span.Start:span.End])))
 			}
 		case x.Fault >= 0:

@@ -15,14 +15,6 @@ import (
 	"github.com/brasa-engine/brasa/internal/format/scan"
 )
 
-// A batch is decoded a column at a time, so its text and values should stay in the
-// first-level cache.
-const (
-	minBatch   = 16
-	maxBatch   = 256
-	batchBytes = 12 << 10
-)
-
 const noQuotesAdvice = "set CSVOptions.NoQuotes if quotes are ordinary characters in this file"
 
 var (
@@ -42,18 +34,13 @@ type csvReader struct {
 	source  *source
 	table   *table
 
-	values unsafe.Pointer // an array of batch rows; each batch overwrites every field
-	batch  int
+	batch batch // each use overwrites every field
 
 	written []byte // the block, with its quotes still doubled if rows are skipped
 }
 
-func (r *csvReader) prepare(p Piece) {
-	r.batch = max(minBatch, min(maxBatch, batchBytes/int(max(r.row.Size(), 1))))
-	if r.source.decoder == nil {
-		r.batch = int(min(int64(r.batch), (p.End-p.Start)/8+1))
-	}
-	r.values = reflect.MakeSlice(reflect.SliceOf(r.row), r.batch, r.batch).UnsafePointer()
+func (r *csvReader) prepare() {
+	r.batch = newBatch(r.row, r.source)
 	s := r.source
 	place := func(c cell.Span) { s.cursor.At.Offset = s.pos + int64(c.Start) }
 	for i := range r.fields {
@@ -113,7 +100,7 @@ func (r *csvReader) block(text []byte, limit int) (int, error) {
 		r.mem.written = append(r.mem.written[:0], text[:run.end]...)
 		r.written = r.mem.written
 	}
-	for batch := range slices.Chunk(run.rows, r.batch) {
+	for batch := range slices.Chunk(run.rows, r.batch.size) {
 		if err := r.decode(text, &run.Cells, batch); err != nil {
 			return 0, err
 		}
@@ -201,12 +188,12 @@ func (r *csvReader) decode(text []byte, x *scan.Cells, rows []int32) error {
 	for i := range r.fields {
 		f, column := &r.fields[i], r.table.columns[i]
 		if column == inPath {
-			f.fromPath.Fill(unsafe.Add(r.values, f.offset), r.row.Size(), len(rows))
+			f.fromPath.Fill(unsafe.Add(r.batch.values, f.offset), r.row.Size(), len(rows))
 			continue
 		}
 		cells := r.cells(text, x, rows, column)
 		for done := 0; done < len(cells); done++ {
-			n, err := f.decoder.Decode(text, cells[done:], unsafe.Add(r.value(done), f.offset), r.row.Size())
+			n, err := f.decoder.Decode(text, cells[done:], unsafe.Add(r.batch.at(done), f.offset), r.row.Size())
 			if done += n; err == nil {
 				break
 			}
@@ -219,7 +206,7 @@ func (r *csvReader) decode(text []byte, x *scan.Cells, rows []int32) error {
 			}
 		}
 		if r.table.dialect.exact && x.Quoted {
-			f.decoder.KeepEmpty(text, cells, unsafe.Add(r.values, f.offset), r.row.Size())
+			f.decoder.KeepEmpty(text, cells, unsafe.Add(r.batch.values, f.offset), r.row.Size())
 		}
 	}
 	offsets, ends := r.mem.offsets[:len(rows)], x.Ends
@@ -231,7 +218,7 @@ func (r *csvReader) decode(text []byte, x *scan.Cells, rows []int32) error {
 		if f == nil {
 			continue
 		}
-		if err := r.emit(r.value(from), offsets[from:i]); err != nil {
+		if err := r.emit(r.batch.at(from), offsets[from:i]); err != nil {
 			return err
 		}
 		if err := r.reject(f, int(ends[rows[i]])+1, int(ends[int(rows[i])+r.table.width])+1); err != nil {
@@ -241,29 +228,21 @@ func (r *csvReader) decode(text []byte, x *scan.Cells, rows []int32) error {
 			return nil
 		}
 	}
-	return r.emit(r.value(from), offsets[from:])
+	return r.emit(r.batch.at(from), offsets[from:])
 }
-
-// value returns the address of a row of the batch.
-func (r *csvReader) value(i int) unsafe.Pointer { return unsafe.Add(r.values, uintptr(i)*r.row.Size()) }
 
 // cells returns the contents of one column. Undoing doubled quotes changes text, which
 // is safe because no cell is read twice and none of this batch has been emitted.
 func (r *csvReader) cells(text []byte, x *scan.Cells, rows []int32, column int) []cell.Span {
 	cells, ends := r.mem.cells[:len(rows)], x.Ends[column:]
-	if quoted := x.Quoted; quoted || x.Returns && column == r.table.width-1 {
-		for i, row := range rows {
-			cells[i] = unwrap(text, cell.Span{Start: ends[row] + 1, End: ends[row+1]}, quoted)
-		}
-	} else {
-		for i, row := range rows {
-			cells[i] = cell.Span{Start: ends[row] + 1, End: ends[row+1]}
-		}
+	for i, row := range rows {
+		cells[i] = cell.Span{Start: ends[row] + 1, End: ends[row+1]}
 	}
-	if x.Escaped {
-		for i, c := range cells {
-			cells[i] = unescape(text, c)
-		}
+	if x.Returns && column == r.table.width-1 {
+		dropReturns(text, cells)
+	}
+	if x.Quoted {
+		unquote(text, cells, x.Escaped)
 	}
 	if r.table.dialect.guarded && x.Quoted {
 		unguard(text, cells)
@@ -278,19 +257,29 @@ func (r *csvReader) cells(text []byte, x *scan.Cells, rows []int32, column int) 
 	return cells
 }
 
-// unwrap takes off a cell the CR of a CRLF, and its quotes if the block has any.
-func unwrap(text []byte, c cell.Span, quoted bool) cell.Span {
-	if c.End > c.Start && text[c.End-1] == '\r' && text[c.End] == '\n' {
-		c.End--
+// dropReturns takes the CR of a CRLF off the cells that end rows.
+func dropReturns(text []byte, cells []cell.Span) {
+	for i, c := range cells {
+		if c.End > c.Start && text[c.End-1] == '\r' {
+			cells[i].End--
+		}
 	}
-	if quoted && text[c.Start] == '"' {
-		c.Start++
-		c.End--
-	}
-	return c
 }
 
-// unescape halves the quotes of an unwrapped cell in place.
+// unquote takes the quotes off the cells that have them.
+func unquote(text []byte, cells []cell.Span, escaped bool) {
+	for i, c := range cells {
+		if text[c.Start] != '"' {
+			continue
+		}
+		if c = (cell.Span{Start: c.Start + 1, End: c.End - 1}); escaped {
+			c = unescape(text, c)
+		}
+		cells[i] = c
+	}
+}
+
+// unescape halves the quotes of what a quoted cell holds in place.
 func unescape(text []byte, c cell.Span) cell.Span {
 	content := text[c.Start:c.End]
 	n := bytes.IndexByte(content, '"')

@@ -129,7 +129,7 @@ func (r *csvReader) readPiece(p Piece) (err error) {
 	if err != nil {
 		return err
 	}
-	r.prepare(p)
+	r.prepare()
 	if err = r.eachBlock(r.block); err == nil {
 		progress.note(s.pos, quoted)
 		progress.finish(p)

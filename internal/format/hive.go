@@ -69,7 +69,7 @@ func (p *PathValue) parse(value string) error {
 		value = ""
 	}
 	p.decoder.Style.Decimal = '.'
-	p.text = append(append(make([]byte, cell.Lead), unescapeName(value)...), '\n')[cell.Lead:]
+	p.text = append(append(make([]byte, cell.Lead, cell.Lead+len(value)+1+cell.Tail), unescapeName(value)...), '\n')[cell.Lead:]
 	return p.decode(p.value.Addr().UnsafePointer())
 }
 

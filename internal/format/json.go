@@ -3,7 +3,7 @@ package format
 import (
 	"errors"
 	"reflect"
-	"unsafe"
+	"strings"
 
 	"github.com/brasa-engine/brasa/internal/format/jsonl"
 )
@@ -15,32 +15,66 @@ func JSONLines[T any](p Piece, c *Cursor, emit func(T)) error {
 
 // JSONLinesOrSkip is [JSONLines], except that bad lines go to skip.
 func JSONLinesOrSkip[T any](p Piece, c *Cursor, skip Skip, emit func(T)) error {
-	var value, zero T
-	r := jsonReader{decoder: jsonl.NewDecoder(reflect.TypeFor[T]()), cursor: c, skip: skip}
-	r.readPath(p.File.Path, reflect.TypeFor[T]())
-	return lines(p, c, func(line string) {
-		value = zero
-		if err := r.decoder.Decode(line, unsafe.Pointer(&value)); err != nil {
-			r.reject(line, err)
-			return
-		}
-		emit(value)
-	}, &r.rejected)
+	return readJSON(p, c, reflect.TypeFor[T](), skip, unbatched(c, emit))
 }
 
-type jsonReader struct {
-	decoder  jsonl.Decoder
-	cursor   *Cursor
-	skip     Skip
-	rejected error
-}
-
-func (r *jsonReader) reject(line string, err error) {
-	switch {
-	case errors.Is(err, jsonl.ErrBlank):
-	case r.skip != nil:
-		r.skip(BadRow{r.cursor.At, line, err})
-	default:
-		r.rejected = err
+func readJSON(p Piece, c *Cursor, row reflect.Type, skip Skip, emit batchFunc) error {
+	r := &jsonReader{row: row, decoder: jsonl.NewDecoder(row), emit: emit, skip: skip, mem: borrowScratch()}
+	defer r.mem.release()
+	r.readPath(p.File.Path, row)
+	use := reuseBlocks
+	if r.decoder.Lends() {
+		use = keepBlocks
 	}
+	return lineBlocks(p, c, use, r.block)
+}
+
+// jsonReader reads one piece.
+type jsonReader struct {
+	row     reflect.Type
+	decoder jsonl.Decoder
+	emit    batchFunc
+	skip    Skip
+	mem     *scratch
+	batch   batch // zero between uses
+}
+
+// block emits the complete lines that start before block[limit], and returns their length.
+func (r *jsonReader) block(s *source, block []byte, limit int) (int, error) {
+	if r.batch.size == 0 {
+		r.batch = newBatch(r.row, s)
+	}
+	text, start, n := view(block), 0, 0
+	for _, end := range r.mem.index.Lines(block) {
+		if start >= limit {
+			break
+		}
+		line, offset := text[start:end], s.pos+int64(start)
+		start, s.cursor.At.Offset = int(end)+1, offset // for a panic in an UnmarshalJSON method
+		bad := r.decoder.Decode(line, r.batch.at(n))
+		if bad == nil {
+			if r.mem.offsets[n], n = offset, n+1; n < r.batch.size {
+				continue
+			}
+		} else if errors.Is(bad, jsonl.ErrBlank) {
+			continue
+		}
+		if err := r.flush(n); err != nil {
+			return 0, err
+		}
+		if n = 0; bad != nil {
+			if r.skip == nil {
+				return 0, &fault{offset, bad}
+			}
+			s.cursor.At.Offset = offset
+			r.skip(BadRow{Place{s.stored.piece.File, offset}, strings.TrimSuffix(line, "\r"), bad})
+		}
+	}
+	return start, r.flush(n)
+}
+
+func (r *jsonReader) flush(n int) error {
+	err := r.emit(r.batch.values, r.mem.offsets[:n])
+	r.batch.array.Clear()
+	return err
 }

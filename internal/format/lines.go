@@ -8,11 +8,6 @@ import (
 
 // Lines emits the lines that start in p, without their LF or CRLF.
 func Lines(p Piece, c *Cursor, emit func(string)) error {
-	return lines(p, c, emit, new(error))
-}
-
-// lines is Lines for an emit that can reject its line, by setting *rejected.
-func lines(p Piece, c *Cursor, emit func(string), rejected *error) error {
 	mem := borrowScratch()
 	defer mem.release()
 	return lineBlocks(p, c, keepBlocks, func(s *source, block []byte, limit int) (int, error) {
@@ -30,9 +25,7 @@ func lines(p Piece, c *Cursor, emit func(string), rejected *error) error {
 			}
 			c.At.Offset = base + int64(start)
 			start = int(end) + 1
-			if emit(line); *rejected != nil {
-				return 0, &fault{c.At.Offset, *rejected}
-			}
+			emit(line)
 		}
 		return start, nil
 	})

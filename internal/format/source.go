@@ -12,14 +12,13 @@ import (
 	"unsafe"
 
 	"github.com/brasa-engine/brasa/internal/format/cell"
-	"github.com/brasa-engine/brasa/internal/format/jsonl"
 )
 
 const (
 	chunkBytes = 64 << 10
-	lead       = cell.Lead  // allocated before every block
-	tail       = jsonl.Tail // and after it
-	overshoot  = 512        // read past a piece's end, in the hope of completing its last record
+	lead       = cell.Lead // allocated before every block
+	tail       = cell.Tail // and after it
+	overshoot  = 512       // read past a piece's end, in the hope of completing its last record
 	maxBlock   = chunkBytes - lead - 1 - tail
 )
 

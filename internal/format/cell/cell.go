@@ -15,9 +15,12 @@ import (
 	"unsafe"
 )
 
-// Lead is how many bytes before a text must belong to its allocation. Kernels load whole
-// words that end where a cell does.
-const Lead = 16
+// Lead is how many bytes before a text must belong to its allocation, and Tail how many after
+// it. Kernels load whole words that end or start where a cell does.
+const (
+	Lead = 16
+	Tail = 16
+)
 
 // Span is the cell text[Start:End]. The byte at End must exist.
 type Span struct{ Start, End int32 }
@@ -38,6 +41,8 @@ type column struct {
 
 func (c column) at(i int) unsafe.Pointer { return unsafe.Add(c.base, uintptr(i)*c.stride) }
 
+type kernel func(d *Decoder, text []byte, cells []Span, out column) (done int)
+
 // Decoder converts cells to one type. It is not safe for concurrent use.
 type Decoder struct {
 	Style Style
@@ -50,9 +55,12 @@ type Decoder struct {
 	numeric  bool
 	borrows  bool
 	user     bool // the conversion is the user's code
-	kernel   func(s *Style, text []byte, cells []Span, out column) (done int)
+	kernel   kernel
+	// second, if set, may take one cell that kernel has left.
+	second   func(s *Style, cell string, out unsafe.Pointer) bool
 	exact    func(d *Decoder, cell string, out unsafe.Pointer) error
 	lastDate dateLayout
+	strings  Arena
 }
 
 var errEmpty = errors.New("the cell is empty: make the field a pointer to read that as nil")
@@ -82,15 +90,19 @@ func NewDecoder(t reflect.Type) (Decoder, bool) {
 func (d *Decoder) chooseByKind() {
 	switch t := d.value; t.Kind() {
 	case reflect.String:
-		d.kernel, d.exact, d.borrows = stringKernel, exactString, true
+		d.kernel, d.exact = stringKernel, exactString
 	case reflect.Bool:
 		d.exact = exactBool
 	case reflect.Float32:
 		useFloat[float32](d)
 	case reflect.Float64:
 		useFloat[float64](d)
+		d.kernel, d.second = float64Kernel, longFloat
 	case reflect.Int, reflect.Int8, reflect.Int16, reflect.Int32, reflect.Int64:
 		useInteger[int8, int16, int32, int64](d)
+		if t.Size() == 8 {
+			d.kernel = int64Kernel
+		}
 	case reflect.Uint, reflect.Uint8, reflect.Uint16, reflect.Uint32, reflect.Uint64, reflect.Uintptr:
 		useInteger[uint8, uint16, uint32, uint64](d)
 	}
@@ -116,7 +128,7 @@ func (d *Decoder) Decode(text []byte, cells []Span, out unsafe.Pointer, stride u
 	}
 	for i := 0; i < len(cells); i++ {
 		if d.kernel != nil {
-			if i += d.kernel(&d.Style, text, cells[i:], column{values.at(i), values.stride}); i == len(cells) {
+			if i += d.kernel(d, text, cells[i:], column{values.at(i), values.stride}); i == len(cells) {
 				break
 			}
 		}
@@ -124,6 +136,9 @@ func (d *Decoder) Decode(text []byte, cells []Span, out unsafe.Pointer, stride u
 			d.BeforeUser(cells[i])
 		}
 		cell := view(text, cells[i])
+		if d.second != nil && d.second(&d.Style, cell, values.at(i)) {
+			continue
+		}
 		if d.value.Kind() != reflect.String {
 			cell = strings.TrimSpace(cell)
 		}
@@ -143,13 +158,18 @@ func view(text []byte, c Span) string {
 	return unsafe.String((*byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(text)), c.Start)), c.End-c.Start)
 }
 
-// stringKernel leaves out empty cells, which may mean nil and must pin nothing.
-func stringKernel(_ *Style, text []byte, cells []Span, out column) int {
+// stringKernel leaves out empty cells, which may mean nil.
+func stringKernel(d *Decoder, text []byte, cells []Span, out column) int {
+	a := &d.strings
 	for i, c := range cells {
-		if c.Start == c.End {
+		switch s := view(text, c); {
+		case a.takesShort(s):
+			*(*string)(out.at(i)) = a.copyShort(s)
+		case s == "":
 			return i
+		default:
+			*(*string)(out.at(i)) = a.copyLong(s)
 		}
-		*(*string)(out.at(i)) = view(text, c)
 	}
 	return len(cells)
 }

@@ -14,7 +14,7 @@ import (
 
 // decode reads one cell that has digits on both sides.
 func decode[T any](d *Decoder, cell string) (v T, err error) {
-	text := []byte(strings.Repeat("7", Lead) + cell + "7")[Lead:]
+	text := []byte(strings.Repeat("7", Lead) + cell + strings.Repeat("7", Tail) + "\n       ")[Lead:]
 	_, err = d.Decode(text, []Span{{0, int32(len(cell))}}, unsafe.Pointer(&v), 0)
 	return v, err
 }
@@ -37,9 +37,12 @@ func agree[T, W any](t *testing.T, cell string, want W, wantErr error) {
 		if i == 0 && wantErr != nil && err == nil && strings.Trim(cell, "0123456789") == "" {
 			t.Fatalf("%T %q: got %v; want %v", got, cell, got, wantErr)
 		}
-		d.kernel = nil
-		if exact, exactErr := decode[T](d, cell); (err == nil) != (exactErr == nil) || err == nil && fmt.Sprint(got) != fmt.Sprint(exact) {
-			t.Fatalf("%T %q in %+v: got %v, %v; without the kernel %v, %v", got, cell, style, got, err, exact, exactErr)
+		portable := map[reflect.Kind]kernel{reflect.Float64: floatKernel[float64], reflect.Int64: integerKernel[int64]}
+		for _, d.kernel = range []kernel{portable[d.value.Kind()], nil} {
+			d.second = nil
+			if other, otherErr := decode[T](d, cell); (err == nil) != (otherErr == nil) || err == nil && fmt.Sprint(got) != fmt.Sprint(other) {
+				t.Fatalf("%T %q in %+v: got %v, %v; without the kernel %v, %v", got, cell, style, got, err, other, otherErr)
+			}
 		}
 	}
 }
@@ -70,7 +73,7 @@ func FuzzNumbers(f *testing.F) {
 func TestRandomNumbers(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for range 5000 {
-		cell := make([]byte, 1+r.IntN(19))
+		cell := make([]byte, 1+r.IntN(22))
 		for i := range cell {
 			cell[i] = byte('0' + r.IntN(10))
 		}
@@ -79,6 +82,20 @@ func TestRandomNumbers(t *testing.T) {
 			cell[r.IntN(len(cell))] = others[r.IntN(len(others))]
 		}
 		checkNumber(t, "-"[r.IntN(2):]+string(cell))
+	}
+}
+
+func TestQuotientRoundsAsStrconvDoes(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	for i := range 50_000 {
+		digits, places := r.Uint64()>>r.IntN(24), r.IntN(MaxDigits+1)
+		if i%2 == 0 { // halfway between two floats, or next to that
+			places = r.IntN(4)
+			digits = (1<<53|r.Uint64()>>11|1)*powersOfTen[places]>>r.IntN(places+1) + uint64(r.IntN(3)) - 1
+		}
+		if want, _ := strconv.ParseFloat(fmt.Sprintf("%de-%d", digits, places), 64); Quotient(digits, places) != want {
+			t.Fatalf("%d / 1e%d: got %v, want %v", digits, places, Quotient(digits, places), want)
+		}
 	}
 }
 

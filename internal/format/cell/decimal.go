@@ -44,6 +44,44 @@ func longQuotient(digits uint64, places int) float64 {
 	return float64(int64(q|min(rest, 1))) * math.Float64frombits(uint64(1023+down-up-62)<<52)
 }
 
+// longFloat takes a float64 of up to MaxDigits digits, as programs print one in full.
+func longFloat(s *Style, cell string, out unsafe.Pointer) bool {
+	if len(cell) <= 16 {
+		return false
+	}
+	point, unsure := s.likelyPoint()
+	text := unsafe.Pointer(unsafe.StringData(cell))
+	minus := isMinus(text, 0)
+	digits, whole := Digits(unsafe.Add(text, minus), 0)
+	at := minus + whole
+	if at >= len(cell) || cell[at] != point {
+		return false
+	}
+	if digits == 0 && whole == 1 {
+		whole = 0
+	}
+	digits, places := Digits(unsafe.Add(text, at+1), digits)
+	if at+1+places != len(cell) || whole+places > MaxDigits || places == unsure {
+		return false
+	}
+	*(*float64)(out) = Quotient(digits, places) * divisors[minus&1][0]
+	return true
+}
+
+// ShortDecimal reads digits, a point and more digits, if those and the byte that ends them lie
+// within the eight at p. Otherwise places is 0.
+func ShortDecimal(p unsafe.Pointer) (v float64, whole, places int) {
+	w := load(p, 0) ^ '0'*eachByte
+	marks := nonDigits(w)
+	second := marks & (marks - 1)
+	whole, n := bits.TrailingZeros64(marks)>>3&7, bits.TrailingZeros64(second)>>3&7
+	if second == 0 || *(*byte)(unsafe.Add(p, whole)) != '.' {
+		return 0, 0, 0
+	}
+	places = n - whole - 1
+	return float64(int64(value(dropByte(w, marks^second)<<(-8*n&63)))) / divisors[0][places&15], whole, places
+}
+
 // CountDigits is [Digits] without the value.
 func CountDigits(p unsafe.Pointer) (n int) {
 	for ; ; n += 8 {

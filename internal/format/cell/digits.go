@@ -57,7 +57,7 @@ func isMinus(text unsafe.Pointer, at int32) int {
 }
 
 // integerKernel takes up to sixteen digits after an optional minus.
-func integerKernel[I integer](_ *Style, text []byte, cells []Span, out column) int {
+func integerKernel[I integer](_ *Decoder, text []byte, cells []Span, out column) int {
 	base := unsafe.Pointer(unsafe.SliceData(text))
 	// After one long cell all are read as long, which costs less than a branch that is
 	// wrong now and then.
@@ -93,9 +93,9 @@ func integerKernel[I integer](_ *Style, text []byte, cells []Span, out column) i
 
 // floatKernel takes up to sixteen digits and decimal mark, after an optional minus. When
 // the digits and the power of ten are both exact in F, one division rounds correctly.
-func floatKernel[F float](s *Style, text []byte, cells []Span, out column) int {
+func floatKernel[F float](d *Decoder, text []byte, cells []Span, out column) int {
 	base := unsafe.Pointer(unsafe.SliceData(text))
-	point, unsure := s.likelyPoint()
+	point, unsure := d.Style.likelyPoint()
 	for i, c := range cells {
 		minus := isMinus(base, c.Start)
 		end, n := unsafe.Add(base, c.End), int(c.End-c.Start)-minus

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/brasa-engine/brasa/internal/format/cell"
 )
 
 type kind uint8
@@ -34,7 +36,8 @@ type node struct {
 	size uintptr
 	elem *node // of a pointer, a slice or an array
 
-	length int // that a slice last had
+	strings *cell.Arena // shared by all nodes
+	length  int         // that a slice last had
 
 	fields  []field
 	opening member             // stands before an object's first member
@@ -51,14 +54,17 @@ type field struct {
 }
 
 // A compiler holds the nodes made so far, so that a type may contain itself.
-type compiler map[reflect.Type]*node
+type compiler struct {
+	nodes   map[reflect.Type]*node
+	strings *cell.Arena
+}
 
 func (c compiler) node(t reflect.Type) *node {
-	if n := c[t]; n != nil {
+	if n := c.nodes[t]; n != nil {
 		return n
 	}
-	n := &node{t: t, size: t.Size()}
-	c[t] = n
+	n := &node{t: t, size: t.Size(), strings: c.strings}
+	c.nodes[t] = n
 	n.kind = c.kindOf(n)
 	return n
 }

@@ -15,10 +15,9 @@ import (
 	"strings"
 	"unicode/utf8"
 	"unsafe"
-)
 
-// Tail is how many bytes after a line's newline must belong to its allocation.
-const Tail = 16
+	"github.com/brasa-engine/brasa/internal/format/cell"
+)
 
 // maxDepth is the nesting at which a line is left to encoding/json, which has a limit of its own.
 const maxDepth = 100
@@ -35,15 +34,26 @@ type Decoder struct {
 	// Preset, if set, stores defaults in the zero value before a line is decoded over them.
 	Preset func(line string, out unsafe.Pointer) error
 
-	root *node
+	root  *node
+	lends bool
 }
 
 // NewDecoder returns a Decoder for t.
-func NewDecoder(t reflect.Type) Decoder { return Decoder{root: compiler{}.node(t)} }
+func NewDecoder(t reflect.Type) Decoder {
+	c := compiler{map[reflect.Type]*node{}, new(cell.Arena)}
+	d := Decoder{root: c.node(t)}
+	for _, n := range c.nodes {
+		d.lends = d.lends || n.kind == foreignKind || n.kind == unmarshalerKind
+	}
+	return d
+}
 
-// Decode stores line in the zero value at out, whose strings may point into line. In memory,
-// line must be followed by LF or CRLF, and Tail more bytes.
-func (d Decoder) Decode(line string, out unsafe.Pointer) error {
+// Lends reports whether lines may reach methods of the user's, which could keep them.
+func (d *Decoder) Lends() bool { return d.lends }
+
+// Decode stores line in the zero value at out. In memory, line must be followed by LF or
+// CRLF, and [cell.Tail] more bytes.
+func (d *Decoder) Decode(line string, out unsafe.Pointer) error {
 	if (d.Preset == nil || d.Preset(line, out) == nil) && d.fast(line, out) {
 		return nil
 	}
@@ -61,7 +71,7 @@ func (d Decoder) Decode(line string, out unsafe.Pointer) error {
 	return json.Unmarshal(unsafe.Slice(unsafe.StringData(line), len(line)), into.Interface())
 }
 
-func (d Decoder) fast(line string, out unsafe.Pointer) bool {
+func (d *Decoder) fast(line string, out unsafe.Pointer) bool {
 	if line == "" {
 		return false
 	}

@@ -14,6 +14,8 @@ import (
 	"time"
 	"unicode/utf8"
 	"unsafe"
+
+	"github.com/brasa-engine/brasa/internal/format/cell"
 )
 
 type (
@@ -93,7 +95,7 @@ func (v *verbatim) UnmarshalJSON(text []byte) error {
 
 // inBlock returns line as a reader would hold it, before bytes that would continue any value.
 func inBlock(line string) string {
-	return (line + "\n" + strings.Repeat(`1"}`, Tail)[:Tail])[:len(line)]
+	return (line + "\n" + strings.Repeat(`1"}`, cell.Tail)[:cell.Tail])[:len(line)]
 }
 
 // comparer returns a check of one Decoder against encoding/json. It reports whether the

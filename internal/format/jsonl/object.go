@@ -55,7 +55,7 @@ func (n *node) object(p, out unsafe.Pointer, depth int) unsafe.Pointer {
 		p = unsafe.Add(p, len(m.text))
 		switch to, first := unsafe.Add(out, m.offset), at(p); {
 		case m.kind == stringKind && first == '"':
-			p = parseString(p, (*string)(to))
+			p = n.string(p, (*string)(to))
 		case m.kind == float64Kind && first-'-' <= '9'-'-':
 			p = parseFloat64(p, (*float64)(to))
 		case m.kind == intKind && first-'-' <= '9'-'-':
@@ -116,7 +116,7 @@ func (n *node) follower(last *member, p unsafe.Pointer) (*member, unsafe.Pointer
 func (n *node) newMember(text string, key unsafe.Pointer) *member {
 	m := &member{text: text, kind: unwantedKind, node: unwanted}
 	var name string
-	parseString(key, &name)
+	n.string(key, &name)
 	if f := n.field(name); f != nil {
 		m.kind, m.offset, m.node = f.node.kind, f.offset, f.node
 	}

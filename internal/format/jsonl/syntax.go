@@ -158,18 +158,15 @@ func skipString(p unsafe.Pointer) (end unsafe.Pointer, escaped bool) {
 	}
 }
 
-func parseString(p unsafe.Pointer, out *string) unsafe.Pointer {
+func (n *node) string(p unsafe.Pointer, out *string) unsafe.Pointer {
 	end, escaped := skipString(p)
 	if end == nil {
 		return nil
 	}
-	switch s := between(unsafe.Add(p, 1), unsafe.Add(end, -1)); {
-	case escaped:
+	if s := between(unsafe.Add(p, 1), unsafe.Add(end, -1)); escaped {
 		*out = unescape(s)
-	case s == "": // must pin nothing
-		*out = ""
-	default:
-		*out = s
+	} else {
+		*out = n.strings.Copy(s)
 	}
 	return end
 }

@@ -27,7 +27,7 @@ func (n *node) decode(p, out unsafe.Pointer, depth int) unsafe.Pointer {
 		}
 		return skipWord(p, "null")
 	case n.kind == stringKind && first == '"':
-		return parseString(p, (*string)(out))
+		return n.string(p, (*string)(out))
 	case n.kind == float64Kind:
 		return parseFloat64(p, (*float64)(out))
 	case n.kind == float32Kind:
@@ -185,6 +185,13 @@ func signOf(p unsafe.Pointer) float64 {
 }
 
 func parseFloat64(p unsafe.Pointer, out *float64) unsafe.Pointer {
+	first, _ := magnitude(p)
+	if v, whole, places := cell.ShortDecimal(first); places > 0 && wholePart(first, whole) {
+		if end := unsafe.Add(first, whole+1+places); at(end)|0x20 != 'e' {
+			*out = v * signOf(p)
+			return end
+		}
+	}
 	end, digits, places := decimal(p)
 	if places >= 0 {
 		*out = cell.Quotient(digits, places) * signOf(p)

@@ -49,8 +49,9 @@ type Cells struct {
 func (x *Index) Cells(text []byte, separator byte, quoting bool) Cells {
 	n := find(&x.delimiters, text, separator, '\n')
 	c := Cells{Fault: -1}
-	if find(&x.returns, text, '\r', '"') > 0 {
-		c.Quoted, c.Returns = quoting && bytes.IndexByte(text, '"') >= 0, true
+	if marks := find(&x.returns, text, '\r', '"'); marks > 0 {
+		quotes := find(&x.quotes, text, '"', '"')
+		c.Quoted, c.Returns = quoting && quotes > 0, marks > quotes
 	}
 	if c.Quoted {
 		n = x.dropQuoted(text, &c)
@@ -65,7 +66,6 @@ func (x *Index) Cells(text []byte, separator byte, quoting bool) Cells {
 // how many are left.
 func (x *Index) dropQuoted(text []byte, c *Cells) (left int) {
 	find(&x.newlines, text, '\n', '\n')
-	find(&x.quotes, text, '"', '"')
 	delimiters := x.delimiters
 	newlines, quotes, returns := x.newlines[:len(delimiters)], x.quotes[:len(delimiters)], x.returns[:len(delimiters)]
 

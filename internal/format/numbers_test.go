@@ -20,6 +20,7 @@ func TestNumbersAtEveryCut(t *testing.T) {
 		"\xef\xbb\xbf 1\t-2.5  3e2 \r\n\r\n+4\n \t\n.5 6.": {},
 		"1 -2.5 300\r4\r.5 6\r":                            {},
 		"\xef\xbb\xbfa,b\r\n1, -2.5,3e2\r\n \n4\n\n.5,6\n": {Separator: ',', Header: true},
+		"a b\r1 -2.5 300\r4\r.5 6":                         {Header: true},
 	} {
 		everyCut(t, func(in *Input) {
 			if got, err := collect(t, in, numbersWith(o)); err != nil || !reflect.DeepEqual(got, slices.Concat(want, want)) {

@@ -49,6 +49,7 @@ const (
 	ReturnOld  Flags = 1 << iota // Result.Value is the value before, whether or not the condition held
 	KeepExpiry                   // a Put leaves the key's expiry as it is
 	Absolute                     // Expiry is a Unix time
+	Optional                     // an atomic batch goes on however the operation ends
 )
 
 // An Op is an operation on one key.

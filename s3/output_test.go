@@ -168,9 +168,10 @@ func TestTwoJobsOnOnePrefix(t *testing.T) {
 }
 
 func TestRacingJobs(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s := newSite(t)
-	for range 5 {
+	for range 2 { // on nothing, and on output
 		jobs, receipts, errs := make([]*output.BucketJob, 4), make([]string, 4), make([]error, 4)
 		for i := range jobs {
 			jobs[i] = s.begin(1, true)

@@ -48,7 +48,7 @@ type fault func(w http.ResponseWriter, r *http.Request, next http.Handler)
 var testNumber = regexp.MustCompile(`(?:/brasa/|prefix=)t(\d+)`)
 
 // supervisor ends the server and removes its files when the tests' process is gone.
-const supervisor = `dir=$1; shift; "$@" >"$dir/log" 2>&1 & cat >/dev/null; kill -9 $!; wait; rm -rf "$dir"`
+const supervisor = `dir=$1; shift; "$@" >"$dir/log" 2>&1 & cat >/dev/null; kill -9 $!; wait; rm -rf "$dir" $SOCKETS`
 
 var startServer = sync.OnceValues(func() (*server, error) {
 	for _, entry := range os.Environ() {
@@ -70,6 +70,7 @@ var startServer = sync.OnceValues(func() (*server, error) {
 		"-filer", "-filer.localSocket=filer.sock", "-s3", "-s3.config=s3.json", "-s3.localSocket=s3.sock", "-s3.port.iceberg=0", "-s3.iam=false"}
 	s := &server{}
 	var held []net.Listener
+	sockets := "SOCKETS=" // which it makes in /tmp, whatever it is told
 	for _, flag := range []string{"master", "volume", "filer", "s3"} {
 		for _, kind := range []string{".port.grpc", ".port"} {
 			l, err := net.Listen("tcp", "127.0.0.1:0")
@@ -77,14 +78,18 @@ var startServer = sync.OnceValues(func() (*server, error) {
 				return nil, err
 			}
 			held, s.endpoint = append(held, l), "http://"+l.Addr().String()
-			args = append(args, fmt.Sprintf("-%s%s=%d", flag, kind, l.Addr().(*net.TCPAddr).Port))
+			port := l.Addr().(*net.TCPAddr).Port
+			if args = append(args, fmt.Sprintf("-%s%s=%d", flag, kind, port)); kind == ".port.grpc" {
+				sockets += fmt.Sprintf(" /tmp/seaweedfs-%s-grpc-%d.sock", flag, port)
+			}
 		}
 	}
 	for _, l := range held {
 		_ = l.Close()
 	}
 	cmd := exec.Command("sh", args...)
-	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir, "AWS_EC2_METADATA_DISABLED=true"}
+	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir, "AWS_EC2_METADATA_DISABLED=true", sockets,
+		"WEED_MASTER_VOLUME_GROWTH_COPY_1=1"} // a new server waits 15 s before it makes a second volume
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ctrl-C must not end the supervisor
 	if s.lifeline, err = cmd.StdinPipe(); err != nil {
 		return nil, err

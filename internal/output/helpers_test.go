@@ -125,6 +125,39 @@ func commit(j *Job, parts ...string) (err error) {
 	return j.Commit(receipts)
 }
 
+// keyedOutputOf is what commitKeyed makes.
+func keyedOutputOf(parts ...string) files {
+	want := files{"_SUCCESS": ""}
+	for i, text := range parts {
+		want[fmt.Sprintf("k=%s/j=1/part-%05d.csv.gz", text, i)] = text
+		want[fmt.Sprintf("k=%s/j=1/part-%05d_000001.csv.gz", text, i)] = text
+		want[fmt.Sprintf("k=all/part-%05d.csv.gz", i)] = text
+	}
+	return want
+}
+
+// commitKeyed writes three files for each part, two of them in one subdirectory.
+func commitKeyed(j *Job, parts ...string) error {
+	receipts := make([]string, len(parts))
+	for i, text := range parts {
+		a, err := j.Staging().Attempt(context.Background(), i, 0)
+		if err != nil {
+			return err
+		}
+		for _, subdir := range []string{"k=" + text + "/j=1", "k=all", "k=" + text + "/j=1"} {
+			w, err := a.Create(subdir, ".csv.gz")
+			if err != nil {
+				return err
+			}
+			_, _ = io.WriteString(w, text) // Finish reports it
+		}
+		if receipts[i], err = a.Finish(); err != nil {
+			return err
+		}
+	}
+	return j.Commit(receipts)
+}
+
 func write(dir string, overwrite bool, parts ...string) error {
 	j, err := Begin(dir, len(parts), overwrite)
 	if err != nil {

@@ -315,3 +315,30 @@ func TestDiscard(t *testing.T) {
 	wantError(t, err, "closed")
 	wantEntries(t, s.Dir)
 }
+
+func TestSubdirectories(t *testing.T) {
+	eachWay(t, func(t *testing.T, parent, dir string) {
+		check(t, commitKeyed(begin(t, dir, 2, false), "a", "b"))
+		wantFiles(t, dir, keyedOutputOf("a", "b"))
+		wantError(t, write(dir, false, "x"), "already holds output")
+		check(t, commitKeyed(begin(t, dir, 1, true), "c"))
+		wantFiles(t, dir, keyedOutputOf("c"))
+
+		j := begin(t, dir, 1, true)
+		nothing, err := j.Staging().Attempt(t.Context(), 0, 0)
+		check(t, err)
+		receipt, err := nothing.Finish()
+		check(t, errors.Join(err, j.Commit([]string{receipt})))
+		wantEntries(t, dir, "_SUCCESS")
+		wantEntries(t, parent, "out")
+	})
+}
+
+func TestBadNames(t *testing.T) {
+	a, err := begin(t, filepath.Join(t.TempDir(), "out"), 1, false).Staging().Attempt(t.Context(), 0, 0)
+	check(t, err)
+	for _, name := range [][2]string{{"..", ""}, {"k=1/..", ""}, {"/k=1", ""}, {"plain", ""}, {`k=\..`, ""}, {"", "csv"}, {"", ".a/b"}} {
+		_, err := a.Create(name[0], name[1])
+		wantError(t, err, "cannot be the name of a part")
+	}
+}

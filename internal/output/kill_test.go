@@ -53,13 +53,16 @@ func overwriteUntil(step, dir string) error {
 		return err
 	}
 	reach("one part")
+	if len(os.Args) > 2 {
+		return commitKeyed(j, "x", "y", "z")
+	}
 	return commit(j, "x", "y", "z")
 }
 
 // stopAt runs overwriteUntil in another process, and returns once it has stopped.
-func stopAt(t *testing.T, step, dir string) (kill func()) {
+func stopAt(t *testing.T, step, dir string, keyed ...string) (kill func()) {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), os.Args[0], dir)
+	cmd := exec.CommandContext(t.Context(), os.Args[0], append([]string{dir}, keyed...)...)
 	cmd.Env = append(os.Environ(), stepVariable+"="+step)
 	_, err := cmd.StdinPipe()
 	check(t, err)
@@ -76,7 +79,14 @@ func stopAt(t *testing.T, step, dir string) (kill func()) {
 }
 
 func TestKilled(t *testing.T) {
-	before, after := outputOf("a", "b"), outputOf("x", "y", "z")
+	testKilled(t, outputOf("a", "b"), outputOf("x", "y", "z"))
+}
+
+func TestKilledWithSubdirectories(t *testing.T) {
+	testKilled(t, keyedOutputOf("a", "b"), keyedOutputOf("x", "y", "z"), "keyed")
+}
+
+func testKilled(t *testing.T, before, after files, keyed ...string) {
 	for step, want := range map[string]files{
 		"one part":    before,
 		"gathered":    before,
@@ -87,8 +97,8 @@ func TestKilled(t *testing.T) {
 		t.Run(step, func(t *testing.T) {
 			parent := t.TempDir()
 			dir, other := filepath.Join(parent, "out"), filepath.Join(parent, "other")
-			check(t, write(dir, false, "a", "b"))
-			kill := stopAt(t, step, dir)
+			create(t, dir, before)
+			kill := stopAt(t, step, dir, keyed...)
 
 			alive := contentsOf(t, parent)
 			check(t, begin(t, other, 1, false).Abort())

@@ -44,13 +44,20 @@ func Save[M Model](path string, model M) error {
 }
 
 func replace(path string, content []byte) error {
+	old, absent := os.Stat(path)
+	if absent == nil && !old.Mode().IsRegular() {
+		return errors.New("it is not a regular file")
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
 	dir, _ := filepath.Split(path)
 	f, err := os.OpenFile(dir+".model-"+rand.Text(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}
 	defer os.Remove(f.Name())
-	if old, absent := os.Stat(path); absent == nil {
+	if absent == nil {
 		err = f.Chmod(old.Mode().Perm())
 	}
 	if err == nil {

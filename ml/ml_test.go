@@ -234,6 +234,7 @@ func TestSaveAndLoad(t *testing.T) {
 	roundTrip(t, path, ml.Logistic{Weights: numbers, Intercept: math.E, Negative: -1})
 	roundTrip(t, path, ml.Linear{Weights: numbers, Intercept: 0.1})
 	says(t, ml.Save(path, ml.Linear{Weights: []float64{math.NaN()}}), "NaN")
+	says(t, ml.Save(dir, ml.Linear{Weights: numbers}), "not a regular file")
 	says(t, errorOf(ml.Load[ml.KMeans](path)), path, `of kind "linear", not "kmeans"`)
 	if entries, err := os.ReadDir(dir); len(entries) != 1 {
 		t.Errorf("the directory has %v, %v", entries, err)

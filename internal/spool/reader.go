@@ -7,6 +7,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+
+	"github.com/brasa-engine/brasa/internal/mem"
 )
 
 // ErrDamaged means that a spool's file no longer holds what was written to it.
@@ -51,6 +53,7 @@ func (sp *Spool) Each(visit func(block []byte) error) error {
 	for i := range reader.Len() {
 		block, err := reader.Block(i)
 		if err == nil {
+			reader.prefetch(i + 1)
 			err = visit(block)
 		}
 		if err != nil {
@@ -58,6 +61,15 @@ func (sp *Spool) Each(visit func(block []byte) error) error {
 		}
 	}
 	return nil
+}
+
+// prefetch asks for both ends of block i, which its reader needs before the processor can guess.
+func (r *Reader) prefetch(i int) {
+	if i < r.Len() {
+		data := r.spool.blocks[i].data
+		start := mem.Address(data)
+		mem.Prefetch([]uintptr{start, start + uintptr(len(data)) - 1}, 1)
+	}
 }
 
 // Live reports whether Open would succeed.

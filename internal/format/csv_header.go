@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/brasa-engine/brasa/internal/format/cell"
 )
@@ -212,6 +213,9 @@ func missingColumns(missing, names []string, matched int) error {
 	advice := "rename the field, or name its column with a `csv:\"name\"` tag"
 	if matched == 0 {
 		advice += "; set CSVOptions.NoHeader if there is no header, or CSVOptions.Separator if the cells are cut wrongly"
+	}
+	if slices.ContainsFunc(names, func(name string) bool { return !utf8.ValidString(name) || strings.Contains(name, "\x00") }) {
+		advice = "the file is not UTF-8, so set CSVOptions.Encoding"
 	}
 	shown := make([]string, 0, len(names))
 	for _, name := range names[:min(len(names), 30)] {

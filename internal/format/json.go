@@ -1,9 +1,12 @@
 package format
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
 	"reflect"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/brasa-engine/brasa/internal/format/jsonl"
 )
@@ -58,6 +61,8 @@ func (r *jsonReader) block(s *source, block []byte, limit int) (int, error) {
 			}
 		} else if errors.Is(bad, jsonl.ErrBlank) {
 			continue
+		} else {
+			bad = explainJSON(line, bad)
 		}
 		if err := r.flush(n); err != nil {
 			return 0, err
@@ -71,6 +76,19 @@ func (r *jsonReader) block(s *source, block []byte, limit int) (int, error) {
 		}
 	}
 	return start, r.flush(n)
+}
+
+// explainJSON adds to a syntax error where it is, and the likely cause.
+func explainJSON(line string, err error) error {
+	syntax, ok := errors.AsType[*json.SyntaxError](err)
+	if !ok {
+		return err
+	}
+	column := utf8.RuneCountInString(line[:min(max(int(syntax.Offset), 0), len(line))])
+	if line = strings.TrimSpace(line); strings.ContainsAny(line[len(line)-1:], "[{,") {
+		return fmt.Errorf("column %d: %w: each line must hold one whole value, so a JSON array or indented JSON must be converted", column, err)
+	}
+	return fmt.Errorf("column %d: %w", column, err)
 }
 
 func (r *jsonReader) flush(n int) error {

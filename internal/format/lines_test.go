@@ -197,7 +197,7 @@ func TestJSONLines(t *testing.T) {
 			t.Error(diff)
 		}
 	}, file(t, bom+`{"id":1,"tags":["a"]}`+"\r\n \n"+`{"tags":["b"]}`))
-	for line, want := range map[string]string{`{"id":"x"}`: "string", `{"id":1`: "end of JSON", "\"\xe9\"": "UTF-8"} {
+	for line, want := range map[string]string{`{"id":"x"}`: "string", `{"é":1]`: "column 7: invalid character ']'", "[": "JSON array", "\"\xe9\"": "UTF-8"} {
 		_, err := collect(t, plan(t, 3, file(t, "{}\n\n"+line+"\n{}")), JSONLines[event])
 		wantError(t, err, "in.csv:3:", want)
 	}

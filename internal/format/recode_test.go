@@ -59,8 +59,10 @@ func TestACellKeepsItsLineBreaksAmongCRs(t *testing.T) {
 	}, file(t, "id,t\r1,\"a\nb\"\r2,\"c\r\nd\"\r3,\"e\rf\"\r"))
 }
 
-func TestUTF32IsRefused(t *testing.T) {
-	_, err := collect(t, plan(t, 0, file(t, utf32Mark+"a\x00\x00\x00")), Lines)
+func TestAnotherEncodingIsNamedAsTheCause(t *testing.T) {
+	_, err := collect(t, plan(t, 0, file(t, "gr\xf6\xdfe\n1\n")), csvWith[struct{ Größe int }](CSVOptions{}))
+	wantError(t, err, "in.csv:1:", "CSVOptions.Encoding")
+	_, err = collect(t, plan(t, 0, file(t, utf32Mark+"a\x00\x00\x00")), Lines)
 	wantError(t, err, "in.csv", "UTF-32")
 }
 

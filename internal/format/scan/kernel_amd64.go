@@ -5,7 +5,7 @@ package scan
 import "golang.org/x/sys/cpu"
 
 var (
-	useAVX2   = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasPOPCNT
+	useAVX2   = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasPOPCNT && cpu.X86.HasPCLMULQDQ
 	useAVX512 = useAVX2 && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VBMI2
 )
 
@@ -14,6 +14,13 @@ func match(masks []uint64, text []byte, a, b byte) int {
 		return matchGo(masks, text, a, b)
 	}
 	return matchAVX2(masks, text[:64*len(masks)], a, b)
+}
+
+func unquoted(masks []uint64, text []byte, separator byte, s *quoteState) int {
+	if !useAVX2 {
+		return unquotedGo(masks, text, separator, s)
+	}
+	return unquotedAVX2(masks, text[:64*len(masks)], separator, s)
 }
 
 // flatten writes the positions of the n bits in masks to out, which must have room for
@@ -33,6 +40,9 @@ func flatten(out []int32, masks []uint64, n int) {
 
 //go:noescape
 func matchAVX2(masks []uint64, text []byte, a, b byte) int
+
+//go:noescape
+func unquotedAVX2(masks []uint64, text []byte, separator byte, s *quoteState) int
 
 // flattenBMI writes at least atLeast positions for each word. Those past the word's
 // last bit are rubbish, which the next word overwrites.

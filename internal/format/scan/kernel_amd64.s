@@ -1,5 +1,6 @@
 //go:build !purego
 
+#include "go_asm.h"
 #include "textflag.h"
 
 // func matchAVX2(masks []uint64, text []byte, a, b byte) int
@@ -41,6 +42,103 @@ word:
 done:
 	VZEROUPPER
 	MOVQ DX, ret+56(FP)
+	RET
+
+#define SPREAD(value, low, vector) \
+	MOVL         $value, AX \
+	VMOVD        AX, low    \
+	VPBROADCASTB low, vector
+
+// MASK sets a register to the bytes of Y4 and Y5 that equal those of a vector.
+#define MASK(vector, mask) \
+	VPCMPEQB  vector, Y4, Y6 \
+	VPCMPEQB  vector, Y5, Y7 \
+	VPMOVMSKB Y6, mask       \
+	VPMOVMSKB Y7, R13        \
+	SHLQ      $32, R13       \
+	ORQ       R13, mask
+
+// AFTER sets shifted to the bytes that follow those of mask, and updates the carry.
+#define AFTER(mask, carry, shifted) \
+	MOVQ carry, shifted             \
+	LEAQ (shifted)(mask*2), shifted \
+	MOVQ mask, R13                  \
+	SHRQ $63, R13                   \
+	MOVQ R13, carry
+
+// func unquotedAVX2(masks []uint64, text []byte, separator byte, s *quoteState) int
+TEXT ·unquotedAVX2(SB), NOSPLIT, $0-72
+	MOVQ         text_base+24(FP), SI
+	MOVQ         s+56(FP), DI
+	VPBROADCASTB separator+48(FP), Y0
+	SPREAD(0x0a, X1, Y1)
+	SPREAD(0x22, X2, Y2)
+	SPREAD(0x0d, X3, Y3)
+	VPCMPEQB     X8, X8, X8
+	XORL         CX, CX
+	JMP          test
+
+word:
+	VMOVDQU (SI), Y4
+	VMOVDQU 32(SI), Y5
+	MASK(Y2, AX)                       // quotes
+	MASK(Y0, BX)
+	MASK(Y1, DX)                       // newlines
+	MASK(Y3, R8)                       // returns
+	ORQ     DX, BX                     // delimiters
+	ORQ     AX, quoteState_quotes(DI)
+	ORQ     R8, quoteState_returns(DI)
+
+	VMOVQ      AX, X6
+	VPCLMULQDQ $0, X8, X6, X6
+	VMOVQ      X6, R9
+	XORQ       quoteState_inside(DI), R9 // inside
+	MOVQ       R9, R13
+	SARQ       $63, R13
+	MOVQ       R13, quoteState_inside(DI)
+
+	MOVQ  BX, R10
+	ORQ   AX, R10                               // edge
+	AFTER(R10, quoteState_afterEdge(DI), R11)
+	ANDNQ AX, R11, R11
+	ANDQ  R9, R11                               // bad: an opening quote within a cell
+	ANDNQ AX, R9, R14
+	AFTER(R14, quoteState_afterClosing(DI), R12)
+	ANDQ  R12, AX
+	ORQ   AX, quoteState_escapes(DI)
+	ANDQ  R12, R8                               // closingCR
+	ORQ   R8, R10
+	ANDNQ R12, R10, R10
+	ORQ   R10, R11                              // or text after a closing quote
+	AFTER(R8, quoteState_afterCR(DI), R12)
+	ANDNQ R12, DX, R12
+	ORQ   R12, R11                              // or after its CR
+
+	ANDNQ   BX, R9, BX
+	LEAQ    -1(R11), AX
+	ANDNQ   AX, R11, AX
+	ANDQ    AX, BX
+	MOVQ    masks_base+0(FP), AX
+	MOVQ    BX, (AX)(CX*8)
+	ANDQ    BX, DX
+	POPCNTQ BX, BX
+	POPCNTQ DX, DX
+	ADDQ    BX, quoteState_delimiters(DI)
+	ADDQ    DX, quoteState_newlines(DI)
+	ADDQ    $64, SI
+	INCQ    CX
+	TESTQ   R11, R11
+	JNZ     fault
+
+test:
+	CMPQ CX, masks_len+8(FP)
+	JLT  word
+	XORL R11, R11
+
+fault:
+	MOVQ R11, quoteState_bad(DI)
+	MOVQ CX, ret+64(FP)
+	VZEROUPPER
 	RET
 
 // POSITION moves the lowest bit of AX, as a position from R8, to off(R10).

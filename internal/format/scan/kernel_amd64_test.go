@@ -9,5 +9,6 @@ func TestOlderProcessors(t *testing.T) {
 		defer func(was bool) { *feature = was }(*feature)
 		*feature = false
 		TestKernelsMatchTheirTwins(t)
+		TestCellsMatchModel(t)
 	}
 }

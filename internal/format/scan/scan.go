@@ -1,8 +1,8 @@
 // Package scan finds the delimiters in a block of text, 64 bytes at a time.
 //
-// It works on masks: bit i of word w stands for byte 64w+i. Two kernels, match and
-// flatten, go from bytes to masks and from masks to positions. Each has a portable twin
-// that gives the same result. Everything about quotes is plain Go on the masks.
+// It works on masks: bit i of word w stands for byte 64w+i. The kernels match and
+// unquoted go from bytes to masks, and flatten from masks to positions. Each has a portable
+// twin that gives the same result.
 package scan
 
 import (
@@ -16,9 +16,9 @@ const flattenSlack = 64
 // Index holds the scratch memory of one reader. A result is valid until the next call.
 // Blocks must be shorter than 2 GiB.
 type Index struct {
-	delimiters, newlines, quotes []uint64
-	returns                      []uint64 // and quotes, so that one pass shows a block to have neither
-	positions                    []int32
+	delimiters []uint64
+	positions  []int32
+	quoted     bool // the last block of cells had quotes
 }
 
 // Capacity returns the length of the longest block that x has memory for.
@@ -47,81 +47,54 @@ type Cells struct {
 // Cells indexes text, which starts at a record and may stop anywhere. Unless quoting is
 // set, a quote is an ordinary byte.
 func (x *Index) Cells(text []byte, separator byte, quoting bool) Cells {
-	n := find(&x.delimiters, text, separator, '\n')
-	c := Cells{Fault: -1}
-	if marks := find(&x.returns, text, '\r', '"'); marks > 0 {
-		quotes := find(&x.quotes, text, '"', '"')
-		c.Quoted, c.Returns = quoting && quotes > 0, marks > quotes
+	// Blocks of a file are alike, so quotes in the last one spare the search for them.
+	if quoting && x.quoted {
+		return x.quotedCells(text, separator)
 	}
-	if c.Quoted {
-		n = x.dropQuoted(text, &c)
-	} else {
-		c.Newlines = bytes.Count(text, []byte{'\n'})
+	c := Cells{Fault: -1, Returns: find(&x.delimiters, text, '\r', '"') > 0}
+	if c.Returns && quoting && bytes.IndexByte(text, '"') >= 0 {
+		return x.quotedCells(text, separator)
 	}
-	c.Ends = x.list(n)
+	c.Ends, c.Newlines = x.list(find(&x.delimiters, text, separator, '\n')), bytes.Count(text, []byte{'\n'})
 	return c
 }
 
-// dropQuoted clears the delimiters that are inside quotes or after a fault, and returns
-// how many are left.
-func (x *Index) dropQuoted(text []byte, c *Cells) (left int) {
-	find(&x.newlines, text, '\n', '\n')
-	delimiters := x.delimiters
-	newlines, quotes, returns := x.newlines[:len(delimiters)], x.quotes[:len(delimiters)], x.returns[:len(delimiters)]
-
-	// The masks of the previous word; only their top bits matter.
-	var inside, closing, closingCR uint64
-	edge := uint64(1) << 63
-	var escapes uint64
-	rows := 0
-	for w, d := range delimiters {
-		q := quotes[w]
-		afterEdge, afterClosing, afterCR := edge>>63, closing>>63, closingCR>>63
-		inside = prefixXOR(q) ^ -(inside >> 63) // from an opening quote up to its closing one
-		edge, closing = d|q, q&^inside
-		afterEdge |= edge << 1
-		afterClosing |= closing << 1
-		closingCR = afterClosing & returns[w] &^ q
-		afterCR |= closingCR << 1
-		escapes |= afterClosing & q
-		d &^= inside
-		bad := q&inside&^afterEdge | afterClosing&^(edge|closingCR) | afterCR&^newlines[w]
-		d &= (bad - 1) &^ bad // all ones without a fault
-		delimiters[w] = d
-		left += bits.OnesCount64(d)
-		rows += bits.OnesCount64(d & newlines[w])
-		if bad != 0 {
-			if at := 64*w + bits.TrailingZeros64(bad); at < len(text) {
-				c.Fault = at
-			}
-			x.delimiters = delimiters[:w+1]
-			break
-		}
+func (x *Index) quotedCells(text []byte, separator byte) Cells {
+	whole := resize(&x.delimiters, text)
+	s := quoteState{afterEdge: 1}
+	words := unquoted(x.delimiters[:whole], text, separator, &s)
+	if whole < len(x.delimiters) && s.bad == 0 {
+		var tail [64]byte
+		copy(tail[:], text[64*whole:])
+		words += unquoted(x.delimiters[whole:], tail[:], separator, &s)
 	}
-	c.Newlines, c.Escaped = rows, escapes != 0
-	return left
+	x.delimiters, x.quoted = x.delimiters[:words], s.quotes != 0
+	c := Cells{
+		Ends: x.list(s.delimiters), Newlines: s.newlines,
+		Quoted: x.quoted, Returns: s.returns != 0, Escaped: s.escapes != 0, Fault: -1,
+	}
+	if at := 64*(words-1) + bits.TrailingZeros64(s.bad); s.bad != 0 && at < len(text) {
+		c.Fault = at
+	}
+	return c
 }
 
-// prefixXOR sets each bit to the parity of the bits at or below it.
-func prefixXOR(m uint64) uint64 {
-	m ^= m << 1
-	m ^= m << 2
-	m ^= m << 4
-	m ^= m << 8
-	m ^= m << 16
-	return m ^ m<<32
+// resize gives *masks a word for every 64 bytes of text, and returns how many are full.
+func resize(masks *[]uint64, text []byte) (whole int) {
+	words := (len(text) + 63) / 64
+	if cap(*masks) < words {
+		*masks = make([]uint64, words)
+	}
+	*masks = (*masks)[:words]
+	return len(text) / 64
 }
 
 // find sets *masks to the bytes of text that equal a or b, neither of which is zero, and
 // returns their number.
 func find(masks *[]uint64, text []byte, a, b byte) int {
-	whole, words := len(text)/64, (len(text)+63)/64
-	if cap(*masks) < words {
-		*masks = make([]uint64, words)
-	}
-	*masks = (*masks)[:words]
+	whole := resize(masks, text)
 	n := match((*masks)[:whole], text, a, b)
-	if whole < words {
+	if whole < len(*masks) {
 		var tail [64]byte
 		copy(tail[:], text[64*whole:])
 		n += match((*masks)[whole:], tail[:], a, b)

@@ -110,7 +110,7 @@ func (f files) read(t *exec.Task, n *plan.Node, part int, read func(format.Piece
 	if t.Thin {
 		pieces, t.Scale = f.input.Sample(part)
 	}
-	for _, piece := range pieces {
+	for piece := range format.Ahead(&t.Cursor, pieces) {
 		err := read(piece)
 		if t.At = (format.Place{}); err != nil {
 			t.FailIn(n, t.Unshared("the input", err))

@@ -127,9 +127,12 @@ func TestTasksAndNodesKilledWhileTheyWrite(t *testing.T) {
 	s.must(s.write(old))
 	for round, op := range []string{"start", "part", "start", "part"} {
 		want := words(strings.ReplaceAll("a# b# c#", "#", fmt.Sprint(round)))
-		during := make(chan []string, 1)
+		during, killed := make(chan []string, 1), make(chan struct{})
 		s.injectAt(op, once(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 			next.ServeHTTP(httptest.NewRecorder(), r)
+			lines, _ := s.read("out") // the job cannot end without this request
+			during <- lines
+			defer close(killed)
 			for node := range 2 {
 				if round < 2 {
 					c.KillExecutor(node)
@@ -137,16 +140,12 @@ func TestTasksAndNodesKilledWhileTheyWrite(t *testing.T) {
 					c.Restart(node)
 				}
 			}
-			lines, _ := s.read("out")
-			during <- lines
 			panic(http.ErrAbortHandler)
 		}))
 		launched := e.Tasks().Launched
-		rows := e.Slice(want, 3)
-		s.must(rows.WriteText(s.ctx, s.path("out"), brasa.Overwrite()))
-		if lines := <-during; !slices.Equal(lines, old) && !slices.Equal(lines, want) && lines != nil {
-			t.Errorf("during the job, the output was %q", lines)
-		}
+		s.must(e.Slice(want, 3).WriteText(s.ctx, s.path("out"), brasa.Overwrite()))
+		<-killed
+		s.same("lines during the job", <-during, old)
 		s.same("a task ran again", e.Tasks().Launched-launched > 3, true)
 		got, err := e.Text(s.path("out")).Collect(s.ctx)
 		s.must(err)
@@ -200,6 +199,31 @@ func TestRecoveryStartsAtACheckpoint(t *testing.T) {
 	s.must(e.Close())
 	s.same("objects after Close", s.names("saved/"), nil)
 	s.same("open uploads", s.openUploads(), 0)
+}
+
+func TestALongLoopSavesItsCaches(t *testing.T) {
+	long(t)
+	t.Parallel()
+	s := newSite(t)
+	c := brasatest.Start(t, 1, brasatest.Timeout(hang))
+	s.put(files{"in": "0"})
+	rows, rounds := c.Engine(brasa.Checkpoints(s.path("saved"))).JSONLines[int](s.path("in")), 0
+	for ; len(s.names("saved/brasa-tmp-")) == 0; rounds++ {
+		previous := rows
+		rows = rows.Map(func(i int) int {
+			time.Sleep(300 * time.Millisecond)
+			return i + 1
+		}).Cache()
+		_, err := rows.Count(s.ctx)
+		if s.must(err); rounds > 0 {
+			previous.Unpersist()
+		}
+	}
+	s.remove("in")
+	c.Restart(0)
+	got, err := rows.Collect(s.ctx)
+	s.must(err)
+	s.same("rows", got, []int{rounds})
 }
 
 func TestCheckpointsOfAKilledProgramAreSwept(t *testing.T) {

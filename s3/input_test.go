@@ -155,3 +155,29 @@ func TestAnErrorNamesTheObjectAndLine(t *testing.T) {
 	_, err := s.engine().JSONLines[int](s.path("in.jsonl")).Collect(s.ctx)
 	s.wantError(err, s.path("in.jsonl")+":3")
 }
+
+func TestSmallObjectsAreFetchedTogether(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	const together = 8
+	contents, want := files{}, []struct{ N int }(nil)
+	for i := range 20 {
+		contents[fmt.Sprintf("in/%02d.csv", i)], want = fmt.Sprintf("n\n%d\n", i), append(want, struct{ N int }{i})
+	}
+	s.put(contents)
+	var gets atomic.Int64
+	enough := make(chan struct{})
+	s.injectAt("get", after(func() {
+		if gets.Add(1) == together {
+			close(enough)
+		}
+		select {
+		case <-enough:
+		case <-s.ctx.Done():
+		}
+	}))
+	got, err := s.engine().CSV[struct{ N int }](s.path("in")).Collect(s.ctx)
+	s.must(err)
+	s.same("rows", got, want)
+	s.same("requests", gets.Load(), 20)
+}

@@ -62,11 +62,14 @@ var startServer = sync.OnceValues(func() (*server, error) {
 	}
 	identity := fmt.Sprintf(`{"identities": [{"name": "test", "actions": ["Admin", "Read", "Write", "List"],
 		"credentials": [{"accessKey": %q, "secretKey": %q}]}]}`, accessKey, secretKey)
-	if err := os.WriteFile(filepath.Join(dir, "s3.json"), []byte(identity), 0o600); err != nil {
-		return nil, err
+	// A new server waits 15 s before it makes a volume, so it is given an empty one, of version 3.
+	for name, text := range map[string]string{"s3.json": identity, bucket + "_1.dat": "\x03\x00\x00\x00\x00\x00\x00\x00", bucket + "_1.idx": ""} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			return nil, err
+		}
 	}
 	args := []string{"-c", supervisor, "sh", dir, "weed", "-logtostderr", "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1",
-		"-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=1024", "-volume.max=32", "-volume.minFreeSpace=0",
+		"-master.telemetry=false", "-master.peers=none", "-volume.max=32", "-volume.minFreeSpace=0",
 		"-filer", "-filer.localSocket=filer.sock", "-s3", "-s3.config=s3.json", "-s3.localSocket=s3.sock", "-s3.port.iceberg=0", "-s3.iam=false"}
 	s := &server{}
 	var held []net.Listener
@@ -88,8 +91,7 @@ var startServer = sync.OnceValues(func() (*server, error) {
 		_ = l.Close()
 	}
 	cmd := exec.Command("sh", args...)
-	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir, "AWS_EC2_METADATA_DISABLED=true", sockets,
-		"WEED_MASTER_VOLUME_GROWTH_COPY_1=1"} // a new server waits 15 s before it makes a second volume
+	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir, "AWS_EC2_METADATA_DISABLED=true", sockets}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ctrl-C must not end the supervisor
 	if s.lifeline, err = cmd.StdinPipe(); err != nil {
 		return nil, err

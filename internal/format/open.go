@@ -3,6 +3,7 @@ package format
 import (
 	"context"
 	"io"
+	"iter"
 	"os"
 
 	"github.com/brasa-engine/brasa/internal/object"
@@ -42,6 +43,58 @@ func (f *File) Open(ctx context.Context) (Handle, error) {
 		return nil, err
 	}
 	return h, nil
+}
+
+// piecesAhead is how many pieces of objects are on their way, besides the one being read.
+const piecesAhead = 8
+
+type openPiece struct {
+	piece Piece
+	file  Handle
+}
+
+// open returns the file of p, which expects p to be read.
+func (c *Cursor) open(p Piece) (Handle, error) {
+	if early := c.early; early.file != nil && early.piece == p {
+		c.early = openPiece{}
+		return early.file, nil
+	}
+	file, err := p.File.Open(c.context())
+	if err == nil {
+		file.Expect(max(p.Start-1, 0), p.End+overshoot)
+	}
+	return file, err
+}
+
+// Ahead yields pieces to be read with c. It opens those of objects before their turn, so that
+// many small ones do not each wait for a round trip.
+func Ahead(c *Cursor, pieces []Piece) iter.Seq[Piece] {
+	return func(yield func(Piece) bool) {
+		opened := map[int]Handle{}
+		defer func() {
+			c.early = openPiece{}
+			for _, file := range opened {
+				_ = file.Close()
+			}
+		}()
+		for i, piece := range pieces {
+			c.early = openPiece{}
+			for next := i; next <= min(i+piecesAhead, len(pieces)-1); next++ {
+				if opened[next] == nil && object.IsPath(pieces[next].File.Path) {
+					if file, err := c.open(pieces[next]); err == nil { // or else it fails in its turn
+						opened[next] = file
+					}
+				}
+			}
+			if c.early = (openPiece{piece, opened[i]}); !yield(piece) {
+				return
+			}
+			if file := opened[i]; file != nil {
+				_ = file.Close() // an object may be closed twice
+				delete(opened, i)
+			}
+		}
+	}
 }
 
 type diskFile struct {

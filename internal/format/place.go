@@ -19,6 +19,7 @@ type Cursor struct {
 	Stop atomic.Bool // checked before each record
 
 	Requests context.Context // ends the requests for a remote file; nil if nothing does
+	early    openPiece       // see [Ahead]
 }
 
 func (c *Cursor) context() context.Context {

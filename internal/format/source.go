@@ -90,11 +90,10 @@ func read(p Piece, c *Cursor, use blockUse, body func(*source) error) error {
 }
 
 func openSource(p Piece, c *Cursor, use blockUse) (*source, error) {
-	file, err := p.File.Open(c.context())
+	file, err := c.open(p)
 	if err != nil {
 		return nil, err
 	}
-	file.Expect(max(p.Start-1, 0), p.End+overshoot)
 	s := &source{stored: storedReader{file: file, piece: p, cursor: c, fed: p.Start}, cursor: c, start: p.Start, end: p.End, window: maxBlock}
 	if use == reuseBlocks {
 		s.spare = spareChunks.Get().(*[chunkBytes]byte)

@@ -9,6 +9,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"net/netip"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -288,4 +289,36 @@ func TestFieldsFromThePath(t *testing.T) {
 	// A function may change what it receives.
 	next := e.CSV[row](dir + "/csv/year=1").Map(func(r row) int { *r.Year++; return *r.Year })
 	sameRows(ctx, t, next, []int{2027, 2027})
+}
+
+func namedFiles(e *brasa.Engine, names ...string) brasa.Pairs[string, string] {
+	return e.Slice(names, 2).MapPairs(func(name string) (string, string) { return name, "in " + name })
+}
+
+func TestWriteFiles(t *testing.T) {
+	ctx, e := openEngine(t)
+	dir := outputDir(t)
+	succeed(t, brasa.WriteFiles(ctx, namedFiles(e, "a.txt", "b/c/d", "b/é f.gz"), dir))
+	expect(t, "files", namesIn(t, dir), []string{"_SUCCESS", "a.txt", "b/c/d", "b/é f.gz"})
+	contents := e.WholeFiles(dir).Map(func(_ string, data []byte) string { return string(data) })
+	sameRows(ctx, t, contents, []string{"in a.txt", "in b/c/d", "in b/é f.gz"})
+
+	failWith(t, brasa.WriteFiles(ctx, namedFiles(e, "x"), dir), "already holds output")
+	succeed(t, brasa.WriteFiles(ctx, namedFiles(e, "b/x"), dir, brasa.Overwrite(), brasa.Zstd()))
+	expect(t, "files", namesIn(t, filepath.Dir(dir)), []string{"out/_SUCCESS", "out/b/x.zst"})
+
+	succeed(t, os.WriteFile(filepath.Join(dir, "b", "mine"), nil, 0o600))
+	failWith(t, brasa.WriteFiles(ctx, namedFiles(e, "x"), dir, brasa.Overwrite()), `the directory holds "b/mine"`)
+}
+
+func TestWriteFilesStaysInside(t *testing.T) {
+	ctx, e := openEngine(t)
+	dir := outputDir(t)
+	for _, name := range []string{"", ".", "..", "../x", "a/../../x", filepath.Join(filepath.Dir(dir), "x"), `..\x`, "a//b", "a/", "a\x00", "_SUCCESS"} {
+		failWith(t, brasa.WriteFiles(ctx, namedFiles(e, "fine", name), dir), "cannot be the name of a file")
+	}
+	failWith(t, brasa.WriteFiles(ctx, namedFiles(e, "a", "b", "a"), dir), `two files are named "a"`)
+	failWith(t, brasa.WriteFiles(ctx, namedFiles(e, "a/b", "a"), dir), `two files are named "a"`)
+	failWith(t, brasa.WriteFiles(ctx, namedFiles(e, "a", "a/b"), dir), "cannot make a")
+	expect(t, "files", namesIn(t, filepath.Dir(dir)), nil)
 }

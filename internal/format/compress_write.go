@@ -3,6 +3,7 @@ package format
 import (
 	"io"
 	"path"
+	"strings"
 	"sync"
 
 	"github.com/klauspost/compress/gzip"
@@ -27,7 +28,7 @@ var compressors = map[string]*sync.Pool{
 // Compress returns a writer that compresses as the file's name calls for, if at all.
 // Closing it, once, closes the file.
 func Compress(file io.WriteCloser, name string) io.WriteCloser {
-	pool := compressors[path.Ext(name)]
+	pool := compressors[strings.ToLower(path.Ext(name))]
 	if pool == nil {
 		return file
 	}

@@ -144,6 +144,9 @@ func (j *BucketJob) gather(ctx context.Context, receipts []string) (m manifest, 
 			return m, found, fmt.Errorf("%q is not a receipt for part %d", text, part)
 		}
 		for _, u := range receipt.Uploads {
+			if _, twice := m.Files[strings.TrimPrefix(u.Path, s.Dir)]; twice {
+				return m, found, errTwice(u.Path)
+			}
 			uploads, m.Files[strings.TrimPrefix(u.Path, s.Dir)] = append(uploads, u), u.Size
 		}
 	}

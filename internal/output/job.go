@@ -166,6 +166,9 @@ func (j *Job) gather(receipts []string) error {
 		return err
 	}
 	defer marker.Close()
+	if _, err := marker.WriteString(listOf(files)); err != nil {
+		return err
+	}
 	dirs := map[string]bool{dir: true}
 	for _, f := range files {
 		to := filepath.Join(dir, filepath.FromSlash(f.name))
@@ -176,6 +179,9 @@ func (j *Job) gather(receipts []string) error {
 			for ; !dirs[sub]; sub = filepath.Dir(sub) {
 				dirs[sub] = true
 			}
+		}
+		if _, err := os.Lstat(to); err == nil { // some file systems ignore case
+			return errTwice(f.name)
 		}
 		if err := os.Rename(filepath.Join(s.Dir, f.staged), to); err != nil {
 			return err

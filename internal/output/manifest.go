@@ -56,6 +56,9 @@ func markOf(root string) string {
 
 // homeOf returns the prefix and the job of a part that is where its job put it.
 func homeOf(path string) (root, job string) {
+	if root, job = namedHomeOf(path); root != "" {
+		return root, job
+	}
 	dir, name := splitLast(path)
 	m := partPattern().FindStringSubmatch(name)
 	if m == nil || m[1] == "" {

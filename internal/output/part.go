@@ -50,7 +50,10 @@ func (d *diskFiles) discard() {
 const receiptSeparator = "\x00"
 
 // A winner is a file of an accepted attempt.
-type winner struct{ staged, name string }
+type winner struct {
+	staged, name string
+	named        bool // by the job
+}
 
 // winners reads a receipt for each part.
 func (s Staging) winners(receipts []string) ([]winner, error) {
@@ -66,14 +69,18 @@ func (s Staging) winners(receipts []string) ([]winner, error) {
 			return nil, fmt.Errorf("%q is not a receipt for part %d", receipt, part)
 		}
 		for i, name := range fields[1:] {
+			name, named := strings.CutPrefix(name, namedMark)
 			suffix, err := checkName(name)
+			if named {
+				suffix, err = namedMark, checkOwnName(name)
+			}
 			if err != nil {
 				return nil, err
 			}
 			if len(files) > 0 && suffix != common {
 				return nil, fmt.Errorf("%s and %s differ in their suffix", files[0].name, name)
 			}
-			files, common = append(files, winner{stagedName(id, i), name}), suffix
+			files, common = append(files, winner{stagedName(id, i), name, named}), suffix
 		}
 	}
 	return files, nil

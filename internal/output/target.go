@@ -89,7 +89,11 @@ func isAt(dir *os.File, path string) bool {
 }
 
 func classify(dir *os.File) (finding, error) {
-	var c census
+	listed, err := listedIn(dir.Name())
+	if err != nil {
+		return finding{}, err
+	}
+	c := census{listed: listed}
 	switch err := c.take(dir, ""); {
 	case err != nil:
 		return finding{}, err
@@ -107,6 +111,7 @@ func classify(dir *os.File) (finding, error) {
 
 // A census is what a directory and its key=value subdirectories hold.
 type census struct {
+	listed        map[string]bool // by the marker
 	marker, parts bool
 	suffix        string // of the parts; one job gives them all the same
 	subdir        string // any of them
@@ -129,9 +134,10 @@ func (c *census) take(dir *os.File, prefix string) error {
 			switch regular := e.Type().IsRegular(); {
 			case regular && name == successName:
 				c.marker = true
+			case regular && c.listed[name]:
 			case regular && isPart && (!c.parts || suffix == c.suffix):
 				c.parts, c.suffix = true, suffix
-			case e.IsDir() && isKeyValue(e.Name()):
+			case e.IsDir() && (isKeyValue(e.Name()) || c.listed[name+"/"]):
 				c.subdir = name
 				err = c.takeBelow(filepath.Join(dir.Name(), e.Name()), name+"/")
 			default:

@@ -47,9 +47,9 @@ func unlabelled(v []float64) Point { return Point{Features: v} }
 func (o *KMeansOptions) check() error {
 	switch given := len(o.Centres); {
 	case given == 0 && o.K < 1:
-		return errors.New("K must be at least 1, unless Centres are given")
+		return errors.New("the option K must be at least 1, unless Centres are given")
 	case given > 0 && o.K != 0 && o.K != given:
-		return fmt.Errorf("K is %d, but %d Centres are given", o.K, given)
+		return fmt.Errorf("the option K is %d, but %d Centres are given", o.K, given)
 	case !finite(o.Tolerance):
 		return fmt.Errorf("the Tolerance is %v", o.Tolerance)
 	}
@@ -67,7 +67,7 @@ func cluster(ctx context.Context, points brasa.Dataset[Point], o KMeansOptions) 
 	l, centres := layout{features: len(head.Features)}, o.Centres
 	for i, centre := range centres {
 		if err := checkVector(centre, l.features, "the dataset's first"); err != nil {
-			return nil, fmt.Errorf("Centres[%d]: %w", i, err)
+			return nil, fmt.Errorf("the option Centres[%d]: %w", i, err)
 		}
 	}
 	tiles := pack(points, l, o.Storage)

@@ -41,7 +41,7 @@ func seed(ctx context.Context, tiles brasa.Dataset[tile], l layout, k int, seed 
 		}
 	}
 	if len(candidates) < k {
-		return nil, fmt.Errorf("K is %d, but the dataset has only %d distinct vectors", k, len(candidates))
+		return nil, fmt.Errorf("the option K is %d, but the dataset has only %d distinct vectors", k, len(candidates))
 	}
 	c, err := assign(ctx, tiles, l, candidates)
 	if err != nil {

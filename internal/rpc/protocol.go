@@ -27,7 +27,7 @@ const (
 
 // The routes of the store. Their messages are in package proto and its router.
 const (
-	RouteMap    Route = "Map"    // empty; the Map
+	RouteMap    Route = "Map"    // MapRequest; the Map
 	RouteCalls  Route = "Calls"  // Hello; true, then frames of requests in and of replies out
 	RouteDump   Route = "Dump"   // DumpRequest; a frame for each Page
 	RouteOrder  Route = "Order"  // Order; Outcome

@@ -108,6 +108,7 @@ type Report struct {
 	Contact
 	Changes   uint64
 	DiskBytes uint64
+	Held      int // its replicas, besides the directory's
 	Replicas  []ReplicaReport
 }
 

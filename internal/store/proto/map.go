@@ -2,6 +2,7 @@ package proto
 
 import (
 	"bytes"
+	"reflect"
 	"slices"
 	"sort"
 )
@@ -106,6 +107,8 @@ type Descriptor struct {
 // A Shard is what the directory last heard of a shard, and what it wants of it.
 type Shard struct {
 	Descriptor
+	// Fresh is set while the descriptor is the one that the shard was made with, empty.
+	Fresh  bool   `json:",omitempty"`
 	Leader NodeID `json:",omitempty"`
 	// Targets are the nodes that should vote. The first should lead, unless Prefer is set.
 	Targets []NodeID
@@ -230,8 +233,9 @@ func (c *Collection) FinishSplit(i int) {
 	parent := &c.Shards[i]
 	child := *parent
 	child.ID, child.Start, parent.End = parent.Split.Child, parent.Split.At, parent.Split.At
-	parent.Split, child.Split = nil, nil
-	// Only a shard of epoch 1 may be made from the map, empty.
-	child.Epoch = max(child.Epoch, 2)
+	parent.Split, child.Split, parent.Fresh, child.Fresh = nil, nil, false, false
 	c.Shards = slices.Insert(c.Shards, i+1, child)
 }
+
+// Equal reports whether two maps say the same.
+func (m *Map) Equal(other *Map) bool { return reflect.DeepEqual(m, other) }

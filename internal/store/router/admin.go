@@ -129,3 +129,18 @@ func (r *Router) Report(ctx context.Context, node proto.Contact, survey proto.Su
 	survey.Node = node.UID
 	return rpc.Ask[*proto.Report](ctx, r.client, node.Address, rpc.RouteReport, survey)
 }
+
+// A MapRequest asks for a node's map.
+type MapRequest struct{ FromNode bool }
+
+// ServeMap answers a Map call on a node that holds no replicas, with another node's map.
+func (r *Router) ServeMap(stream *rpc.Stream, request MapRequest) error {
+	if request.FromNode { // two such nodes would wait for each other
+		return fmt.Errorf("%w: the node holds no part of the store", rpc.ErrUnreachable)
+	}
+	m, err := r.Refresh(stream.Context())
+	if err != nil {
+		return fmt.Errorf("%w: %s", rpc.ErrUnreachable, err.Error())
+	}
+	return stream.Put(m)
+}

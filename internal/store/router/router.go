@@ -44,9 +44,11 @@ type Local interface {
 // Config describes a router.
 type Config struct {
 	// Seeds returns addresses of nodes, to ask for the first map.
-	Seeds    func() []string
-	Token    string
-	Local    Local // or nil
+	Seeds func() []string
+	Token string
+	// InNode is set in a node, and Local in one that has a store.
+	InNode   bool
+	Local    Local
 	Patience time.Duration
 }
 
@@ -155,7 +157,7 @@ func (r *Router) fetch(ctx context.Context) error {
 			address := addresses[asked]
 			asked++
 			wg.Go(func() {
-				m, err := rpc.Ask[*proto.Map](ctx, r.client, address, rpc.RouteMap, nil)
+				m, err := rpc.Ask[*proto.Map](ctx, r.client, address, rpc.RouteMap, MapRequest{r.config.InNode})
 				answers <- answer{m, err}
 			})
 		}

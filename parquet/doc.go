@@ -12,5 +12,5 @@
 //	At    time.Time `parquet:"at,timestamp(microsecond)"`
 //	Cents int64     `parquet:"price,decimal(2:18)"` // 12.50 is 1250
 //
-// docs/output.md lists the types.
+// docs/parquet.md lists the types.
 package parquet

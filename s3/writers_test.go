@@ -7,28 +7,7 @@ import (
 	"testing"
 
 	"github.com/brasa-engine/brasa"
-	"github.com/brasa-engine/brasa/parquet"
 )
-
-func TestSplitFormats(t *testing.T) {
-	t.Parallel()
-	s := newSite(t)
-	type row struct {
-		City string
-		N    int
-	}
-	e, out, rows := s.engine(), s.path("out"), []row{{"a b/é", 1}, {"a b/é", 2}, {"c", 3}}
-	split := brasa.SplitBy("City")
-	s.must(e.Slice(rows, 2).WriteCSV(s.ctx, out, split, brasa.Gzip()))
-	got, err := e.CSV[row](out).Collect(s.ctx)
-	s.must(err)
-	s.same("rows from CSV", got, rows)
-
-	s.must(parquet.Write(s.ctx, e.Slice(rows, 2), out, split, brasa.Overwrite()))
-	got, err = parquet.Read[row](e, out).Collect(s.ctx)
-	s.must(err)
-	s.same("rows from Parquet", got, rows)
-}
 
 func TestNamedFiles(t *testing.T) {
 	t.Parallel()

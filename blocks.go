@@ -34,11 +34,11 @@ func (op blocksOp[T, U]) Each(t *exec.Task, n *plan.Node, part int, emit func(U)
 // must have as many. Their rows need not match. The two loops may come in any order, or one inside
 // the other.
 func (d Dataset[T]) ZipBlocks[V, U any](other Dataset[V], f func(t *Task, a iter.Seq[[]T], b iter.Seq[[]V], emit func(U)) error) Dataset[U] {
-	return Dataset[U]{zipBlocks(d.lazy, other.lazy, valueCodec[T](), valueCodec[V](), zipBlocksOp[T, V, U]{f})}
+	return Dataset[U]{zipBlocks("ZipBlocks", nil, d.lazy, other.lazy, valueCodec[T](), valueCodec[V](), zipBlocksOp[T, V, U]{f})}
 }
 
-func zipBlocks(left, right *driver.Lazy, l, r driver.Codec, op any) *driver.Lazy {
-	return left.Derive("ZipBlocks", nil, func(b *driver.Build, in []*driver.Ref) *driver.Ref {
+func zipBlocks(name string, refusal error, left, right *driver.Lazy, l, r driver.Codec, op any) *driver.Lazy {
+	return left.Derive(name, refusal, func(b *driver.Build, in []*driver.Ref) *driver.Ref {
 		if in[0].Parts != in[1].Parts {
 			b.Err = fmt.Errorf("the datasets have %d and %d partitions, and must have as many", in[0].Parts, in[1].Parts)
 		}

@@ -161,6 +161,9 @@ func (e *Engine) close(done bool) error {
 	return e.driver.Close(done)
 }
 
+// Slots is the number of tasks that can run at once. On a cluster it changes as nodes come and go.
+func (e *Engine) Slots() int { return e.driver.Slots() }
+
 // Usage is the size of an engine's shuffles, caches and spills, in bytes.
 type Usage struct {
 	// Memory and Disk are what is held now.

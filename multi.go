@@ -13,12 +13,12 @@ import (
 
 // Union returns the rows of d and then those of the others, duplicates included.
 func (d Dataset[T]) Union(others ...Dataset[T]) Dataset[T] {
-	return Dataset[T]{union(d.lazy, unionOp[T]{}, lazies(others))}
+	return Dataset[T]{union(d.lazy, unionOp[T]{}, valueCodec[T](), lazies(others))}
 }
 
 // Union is [Dataset.Union] for pairs.
 func (p Pairs[K, V]) Union(others ...Pairs[K, V]) Pairs[K, V] {
-	return Pairs[K, V]{union(p.lazy, unionOp[Pair[K, V]]{}, lazies(others))}
+	return Pairs[K, V]{union(p.lazy, unionOp[Pair[K, V]]{}, pairCodec[K, V](), lazies(others))}
 }
 
 func lazies[D ~struct{ lazy *driver.Lazy }](datasets []D) []*driver.Lazy {
@@ -29,8 +29,11 @@ func lazies[D ~struct{ lazy *driver.Lazy }](datasets []D) []*driver.Lazy {
 	return all
 }
 
-func union(first *driver.Lazy, op any, others []*driver.Lazy) *driver.Lazy {
+func union(first *driver.Lazy, op any, c driver.Codec, others []*driver.Lazy) *driver.Lazy {
 	return first.Derive("Union", nil, func(b *driver.Build, in []*driver.Ref) *driver.Ref {
+		for i := range in {
+			in[i] = b.Input(i, in[i], c)
+		}
 		ref := b.Concat(op, in)
 		b.Err = checkPartitions(ref.Parts, 0)
 		return ref
@@ -84,6 +87,7 @@ func (d Dataset[T]) Cartesian[U, R any](other Dataset[U], f func(T, U) R) Datase
 // the rows of left past them.
 func pairUp(name string, left, right *driver.Lazy, l, r driver.Codec, op any, reads plan.Mapping) *driver.Lazy {
 	return left.Derive(name, r.Err, func(b *driver.Build, in []*driver.Ref) *driver.Ref {
+		in[0], in[1] = b.Input(0, in[0], l), b.Input(1, in[1], r)
 		ref := b.Chain(b.ShallowRows(in[0], l), op, driver.Holder, b.Shallow(b.Encode(in[1], r)))
 		if ref.Reads = reads; reads == plan.Product {
 			ref.Parts *= in[1].Parts

@@ -22,6 +22,7 @@ type Task struct {
 	counts  []count
 	ranged  [2]bool // by input
 	skipped []exec.Skip
+	ending  []func() // frees what the function was lent
 }
 
 type count struct {
@@ -50,12 +51,18 @@ func (t *Task) InputFile() string {
 	return ""
 }
 
+// Memory is the task's share of the memory budget, in bytes.
+func (t *Task) Memory() int64 { return t.task.Share() }
+
 // runTask calls the user's function in n for one partition, and reports what it counted.
 func runTask(task *exec.Task, n *plan.Node, part int, f func(*Task) error) {
 	t, whole := &Task{task: task, node: n, part: part, guard: task.Guard(n)}, false
 	defer func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
+		for _, free := range t.ending {
+			free()
+		}
 		if len(t.counts) == 0 {
 			return
 		}

@@ -1,33 +1,22 @@
-// Pagerank ranks the vertices of a graph whose lines are "source target", and in which
-// every vertex has edges in and out. It prints the number of vertices, the highest rank, and
-// a checksum of the ranks.
+// Pagerank ranks the vertices of a graph whose lines are "source target". It prints the number of
+// vertices, the highest rank, and a checksum of the ranks, which are scaled to a mean of 1.
 package main
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"os"
-	"slices"
 
 	"github.com/brasa-engine/brasa"
+	"github.com/brasa-engine/brasa/graph"
 )
 
 const rounds = 10
 
-type edge struct{ Source, Target int32 }
+type edge = graph.Edge[int64, struct{}]
 
-// A share is what a vertex sends to each of its targets.
-type share struct {
-	targets []int32
-	amount  float64
-}
-
-type summary struct {
-	vertices          int
-	highest, checksum float64
-}
+type summary struct{ vertices, highest, checksum float64 }
 
 func main() { brasa.Main(run) }
 
@@ -35,36 +24,20 @@ func run(ctx context.Context, e *brasa.Engine) error {
 	if len(os.Args) != 2 {
 		return errors.New("usage: pagerank INPUT")
 	}
-	links := e.CSVWith[edge](brasa.CSVOptions{Separator: ' ', NoHeader: true}, os.Args[1]).
-		MapPairs(func(e edge) (int32, int32) { return e.Source, e.Target }).
-		GroupByKey().
-		Map(func(_ int32, targets iter.Seq[int32]) []int32 { return slices.Collect(targets) }).
-		Cache()
-
-	// Links and ranks are partitioned alike, so a round shuffles only the shares.
-	ranks := links.MapValues(func([]int32) float64 { return 1 })
-	for range rounds {
-		ranks = links.
-			Join(ranks, func(_ int32, targets []int32, rank float64) share {
-				return share{targets, rank / float64(len(targets))}
-			}).
-			FlatMapPairs(func(_ int32, s share, emit func(int32, float64)) {
-				for _, target := range s.targets {
-					emit(target, s.amount)
-				}
-			}).
-			ReduceByKey(func(a, b float64) float64 { return a + b }).
-			MapValues(func(received float64) float64 { return 0.15 + 0.85*received })
+	edges := e.CSVWith[[2]int64](brasa.CSVOptions{Separator: ' ', NoHeader: true}, os.Args[1]).
+		Map(func(ends [2]int64) edge { return edge{Source: ends[0], Target: ends[1]} })
+	ranks, err := graph.PageRank(ctx, graph.New(e, edges), rounds, 0.85)
+	if err != nil {
+		return err
 	}
-
 	total, err := ranks.
-		Map(func(vertex int32, rank float64) summary { return summary{1, rank, rank * float64(vertex%1000)} }).
+		Map(func(vertex int64, rank float64) summary { return summary{1, rank, rank * float64(vertex%1000)} }).
 		Reduce(ctx, func(a, b summary) summary {
 			return summary{a.vertices + b.vertices, max(a.highest, b.highest), a.checksum + b.checksum}
 		})
 	if err != nil {
 		return err
 	}
-	fmt.Println(total.vertices, total.highest, total.checksum)
+	fmt.Println(int64(total.vertices), total.highest*total.vertices, total.checksum*total.vertices)
 	return nil
 }

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"errors"
-	"maps"
 	"sync"
 	"time"
 	"weak"
@@ -11,7 +10,6 @@ import (
 	"github.com/brasa-engine/brasa/internal/exec"
 	"github.com/brasa-engine/brasa/internal/plan"
 	"github.com/brasa-engine/brasa/internal/ship"
-	"github.com/brasa-engine/brasa/internal/spool"
 	"github.com/brasa-engine/brasa/internal/wire"
 )
 
@@ -89,17 +87,16 @@ func (c *cluster) Prepare(root *plan.Node) error {
 
 // snapshots visits root and all that is not yet stored under it, inputs first.
 func (c *cluster) snapshots(root *plan.Node, visit func(*plan.Node, *snapshot)) error {
-	c.driver.Mu.Lock()
-	caches := maps.Clone(c.caches)
-	c.driver.Mu.Unlock()
 	seen := map[*plan.Node]bool{}
 	var walk func(n *plan.Node) error
 	walk = func(n *plan.Node) error {
 		if n.Checkpoint && c.storage == nil {
 			return exec.CallError(errNoStorage, n.Name, n.Site)
 		}
-		snap, err := c.snapshot(n, caches)
-		if err != nil {
+		c.driver.Mu.Lock()
+		snap, detached := c.detach(n)
+		c.driver.Mu.Unlock()
+		if err := c.encode(snap, detached); err != nil {
 			return err
 		}
 		for _, input := range snap.inputs {
@@ -119,7 +116,20 @@ func (c *cluster) snapshots(root *plan.Node, visit func(*plan.Node, *snapshot)) 
 	return walk(root)
 }
 
-func (c *cluster) snapshot(root *plan.Node, caches map[plan.ID]spool.Policy) (*snapshot, error) {
+func (c *cluster) Saves() bool { return c.storage != nil && !c.storage.apart }
+
+func (c *cluster) Severed(n *plan.Node) {
+	if snap, detached := c.detach(n); c.encode(snap, detached) == nil {
+		st := stateOf(n)
+		st.latest = snap
+		for index := range st.first {
+			st.first[index] = snap
+		}
+	}
+}
+
+// detach begins a snapshot, and copies its nodes without what lies behind stored data.
+func (c *cluster) detach(root *plan.Node) (*snapshot, *plan.Node) {
 	snap := &snapshot{nodes: map[plan.ID]*plan.Node{}}
 	copies := map[*plan.Node]*plan.Node{}
 	var detach func(n *plan.Node) *plan.Node
@@ -131,7 +141,7 @@ func (c *cluster) snapshot(root *plan.Node, caches map[plan.ID]spool.Policy) (*s
 			Maps: n.Maps, Spans: n.Spans, Traits: n.Traits}
 		copies[n], snap.nodes[n.ID] = copied, n
 		// A cache that was given up is computed like any narrow node, with today's values.
-		if _, cached := caches[n.ID]; n == root || n.Kind != plan.Shuffle && !cached {
+		if _, cached := c.caches[n.ID]; n == root || n.Kind != plan.Shuffle && !cached {
 			for _, dep := range n.Deps {
 				copied.Deps = append(copied.Deps, detach(dep))
 			}
@@ -142,15 +152,20 @@ func (c *cluster) snapshot(root *plan.Node, caches map[plan.ID]spool.Policy) (*s
 		}
 		return copied
 	}
-	nodes, globals, err := ship.Encode(detach(root))
+	return snap, detach(root)
+}
+
+// encode finishes a snapshot.
+func (c *cluster) encode(snap *snapshot, detached *plan.Node) error {
+	nodes, globals, err := ship.Encode(detached)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	snap.blobs = [2]*ship.Blob{c.blobs.add(nodes), c.blobs.add(globals)}
 	if snap.code.Nodes = nodes.Hash; globals != nil {
 		snap.code.Globals = globals.Hash
 	}
-	return snap, nil
+	return nil
 }
 
 // A blobTable finds the blobs of live snapshots by hash, and lets equal ones share memory.

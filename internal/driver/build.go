@@ -16,6 +16,7 @@ type Build struct {
 	Err error
 
 	lazy     *Lazy
+	inputs   []*Lazy
 	planning *planning
 }
 
@@ -161,7 +162,7 @@ func (b *Build) mapTasks(ref *Ref, perSlot int) int {
 	if ref.Uneven || ref.Bytes < small {
 		perSlot = 4
 	}
-	slots := b.Driver.slots()
+	slots := b.Driver.Slots()
 	perSlot = max(perSlot, int(min(ref.Bytes/taskBytes/float64(slots), 1e6))+1)
 	return min(ref.Parts, slots*perSlot)
 }

@@ -106,7 +106,8 @@ func New(config Config, connect func(*Driver) error) (*Driver, error) {
 // SetWorkers is called by New's connect, before the first Step.
 func (d *Driver) SetWorkers(w Workers) { d.workers = w }
 
-func (d *Driver) slots() int {
+// Slots is the number of tasks that can run at once.
+func (d *Driver) Slots() int {
 	d.Mu.Lock()
 	defer d.Mu.Unlock()
 	return max(d.workers.Slots(), 1)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/brasa-engine/brasa/internal/exec"
 	"github.com/brasa-engine/brasa/internal/plan"
@@ -16,6 +17,7 @@ type Lazy struct {
 	name   string
 	site   plan.Site
 	err    error // of this call or an earlier one
+	serial int64 // rises with time
 
 	// Guarded by the Driver's planning mutex. A planned Lazy keeps only its Ref, so that
 	// the data of its inputs can be freed.
@@ -26,6 +28,8 @@ type Lazy struct {
 	unpersisted bool
 }
 
+var lastLazy atomic.Int64
+
 // A Builder makes the nodes of one call, given those of its inputs.
 type Builder func(b *Build, in []*Ref) *Ref
 
@@ -33,6 +37,7 @@ type Builder func(b *Build, in []*Ref) *Ref
 // refusal is what is wrong with that call, if anything.
 func (d *Driver) Describe(name string, refusal error, builder Builder, inputs ...*Lazy) *Lazy {
 	l := &Lazy{Driver: d, name: name, site: exec.Caller(), inputs: inputs, builder: builder}
+	l.serial = lastLazy.Add(1)
 	for _, input := range inputs {
 		switch {
 		case input == nil:
@@ -139,7 +144,7 @@ func (l *Lazy) plan(p *planning) (*Ref, error) {
 			return nil, err
 		}
 	}
-	b := &Build{Context: ctx, Driver: l.Driver, lazy: l, planning: p}
+	b := &Build{Context: ctx, Driver: l.Driver, lazy: l, inputs: inputs, planning: p}
 	built := builder(b, in)
 	if b.Err != nil {
 		return nil, l.Failed(ctx, b.Err)
@@ -190,6 +195,16 @@ const maxCaches = 32
 
 // Cache returns the same rows, kept where policy says.
 func (l *Lazy) Cache(name string, c Codec, op any, policy spool.Policy, note string) *Lazy {
+	return l.cache(name, c, op, policy, note, maxCaches)
+}
+
+// CacheIndexed is Cache for rows that many later caches are computed from. Each of those would
+// count the chain under this one again, so it is kept short.
+func (l *Lazy) CacheIndexed(name string, c Codec, op any) *Lazy {
+	return l.cache(name, c, op, spool.MemoryAndDisk, "keep in memory or on disk, by position", 2)
+}
+
+func (l *Lazy) cache(name string, c Codec, op any, policy spool.Policy, note string, maxCaches int) *Lazy {
 	return l.Derive(name, c.Err, func(b *Build, in []*Ref) *Ref {
 		rows := in[0]
 		if rows.Caches >= maxCaches {

@@ -1,20 +1,23 @@
 package driver
 
 import (
+	"errors"
 	"runtime"
 	"slices"
 	"time"
 	"weak"
 
+	"github.com/brasa-engine/brasa/internal/exec"
 	"github.com/brasa-engine/brasa/internal/plan"
+	"github.com/brasa-engine/brasa/internal/record"
 	"github.com/brasa-engine/brasa/internal/sched"
 	"github.com/brasa-engine/brasa/internal/spool"
 )
 
 // A Ref is a plan node together with a claim on the stored data that its readers need.
-// Nodes keep their whole lineage, so that anything can be recomputed; Refs reach back only
-// to the nearest whole shuffles and caches, and checkpoints. Data is freed when the Go collector finds its
-// Ref unreachable.
+// Nodes keep their lineage back to the checkpoint before the last, so that anything can be
+// recomputed; Refs reach back only to the nearest whole shuffles and caches, and checkpoints.
+// Data is freed when the Go collector finds its Ref unreachable.
 type Ref struct {
 	*plan.Node
 
@@ -38,6 +41,7 @@ func (d *Driver) hold(ref *Ref, policy spool.Policy) {
 		d.workers.EnableCache(ref.ID, policy)
 	} else {
 		d.Step(sched.Hold{Node: ref.ID})
+		runtime.AddCleanup(ref.Node, d.retire, ref.ID)
 	}
 	runtime.AddCleanup(ref, d.forget, ref.ID)
 }
@@ -48,6 +52,14 @@ func (d *Driver) forget(id plan.ID) {
 	if !d.closed {
 		d.release(id)
 		d.workers.Forget(id)
+	}
+}
+
+func (d *Driver) retire(id plan.ID) {
+	d.Mu.Lock()
+	defer d.Mu.Unlock()
+	if !d.closed {
+		d.Step(sched.Retire{Node: id})
 	}
 }
 
@@ -74,6 +86,9 @@ func (d *Driver) cutLineage(id plan.ID) {
 			} else if s.lasting {
 				ref.keeps = checkpoints(ref)
 			}
+			if ref.Checkpoint {
+				d.severBehind(ref.Node)
+			}
 		}
 	}
 	d.cleanSoon()
@@ -93,6 +108,36 @@ func checkpoints(ref *Ref) (saved []*Ref) {
 		seen[queue[0]] = true
 	}
 	return saved
+}
+
+// severBehind ends the lineage of a checkpoint at the checkpoints before it, which frees the nodes
+// under those and all that their functions hold. Its own stays, in case its files are damaged.
+func (d *Driver) severBehind(saved *plan.Node) {
+	seen := map[*plan.Node]bool{}
+	for _, t := range d.tasks {
+		if t.launch.Node.Checkpoint {
+			seen[t.launch.Node] = true // a task that was killed may still be reading its input
+		}
+	}
+	for queue := slices.Clone(saved.Deps); len(queue) > 0; queue = queue[1:] {
+		switch n := queue[0]; {
+		case seen[n]:
+		case !n.Checkpoint || !d.Scheduler.Stored(n):
+			queue = append(queue, n.Deps...)
+		case len(n.Deps[0].Deps) > 0:
+			n.Deps = []*plan.Node{{ID: n.Deps[0].ID, Name: n.Name, Site: n.Site, Parts: n.Deps[0].Parts, Op: severed{}}}
+			d.workers.Severed(n)
+		}
+		seen[queue[0]] = true
+	}
+}
+
+// severed takes the place of what a checkpoint was computed from.
+type severed struct{}
+
+func (severed) Each(t *exec.Task, n *plan.Node, _ int, _ func(record.Record)) {
+	t.FailIn(n, errors.New("a file of this checkpoint is lost or damaged, and it cannot be computed again, "+
+		"since a later checkpoint has ended its lineage"))
 }
 
 // A cleaner runs the Go collector. Stored data is outside the Go heap, so the collector

@@ -42,7 +42,7 @@ func (d *Driver) root(q Query) *plan.Node {
 func (d *Driver) adapt(root *plan.Node) {
 	const taskBytes = 4 << 20
 	if _, measured := plan.Feeders(root.Deps[0]); measured {
-		root.Parts = min(root.Parts, max(int(min(root.Deps[0].Bytes/taskBytes, 1e9)), 4*d.slots()))
+		root.Parts = min(root.Parts, max(int(min(root.Deps[0].Bytes/taskBytes, 1e9)), 4*d.Slots()))
 		root.Reads, root.Spans, root.Splits = plan.Blocks, true, true
 	}
 }

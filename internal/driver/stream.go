@@ -29,7 +29,7 @@ func (d *Driver) Stream(ctx context.Context, q Query, visit func(block []byte) b
 	if err := d.workers.Prepare(root); err != nil {
 		return err
 	}
-	window := d.slots()
+	window := d.Slots()
 	var ahead []*stream
 	for next := 0; next < root.Parts || len(ahead) > 0; ahead = ahead[1:] {
 		for ; next < root.Parts && len(ahead) < window; next++ {

@@ -95,7 +95,9 @@ func (l *Lazy) Checkpoint(name string, c Codec) *Lazy {
 	return l.Derive(name, c.Err, func(b *Build, in []*Ref) *Ref {
 		saved := b.store(b.Encode(in[0], c))
 		saved.Checkpoint = true
-		return b.Decode(saved, c)
+		rows := b.Decode(saved, c)
+		NotesOf(rows.Node).checkpoint = saved
+		return rows
 	})
 }
 
@@ -174,7 +176,7 @@ func (l *Lazy) Group(name string, g op.CoGroup, finish any, codecs []Codec, othe
 		p := gatherer(in...)
 		var records []*Ref
 		for i, ref := range in {
-			records = append(records, b.partition(b.Encode(ref, codecs[i]), p))
+			records = append(records, b.partitionInput(i, ref, codecs[i], p))
 		}
 		groups := b.coGroup(g, records)
 		if finish == nil {

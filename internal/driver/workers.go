@@ -32,6 +32,10 @@ type Workers interface {
 	DisableCache(id plan.ID)
 	// Forget tells that the program cannot reach a shuffle or a cache.
 	Forget(id plan.ID)
+	// Saves reports whether there is a place for checkpoints.
+	Saves() bool
+	// Severed tells that a checkpoint has a new input, and that nothing may keep the old one.
+	Severed(n *plan.Node)
 }
 
 // Cluster holds the settings of Workers that are a cluster.
@@ -77,6 +81,8 @@ func (l local) Slots() int                    { return l.slots }
 func (local) Accepted(Attempt)                {}
 func (local) Stored(*plan.Node) bool          { return false }
 func (local) Forget(plan.ID)                  {}
+func (local) Saves() bool                     { return true }
+func (local) Severed(*plan.Node)              {}
 
 func (l local) Start(ctx context.Context, launch Launch) Attempt {
 	return l.NewTask(ctx, launch.Task, launch.Node, launch.Index, launch.Span)
@@ -90,6 +96,8 @@ type Notes struct {
 	// spans are the shares of a stage's tasks, fixed when the first is launched.
 	spans   []plan.Portion
 	divided bool
+	// checkpoint keeps the data of the checkpoint that the node reads, for as long as any lineage leads here.
+	checkpoint *Ref
 	// Workers belongs to the Workers.
 	Workers any
 }

@@ -82,10 +82,13 @@ func (x *Executor) ReadCache(id plan.ID, part int, visit func(block []byte) erro
 
 // Cache is the operator of a cache node. A partition is stored, encoded, while it is
 // first computed, so that every reader gets rows of its own.
-type Cache[T any] struct{}
+type Cache[T any] struct {
+	// Indexed gives each row a block of its own, for a [Shelf] to find it by.
+	Indexed bool
+}
 
 // Each implements [Rows].
-func (Cache[T]) Each(t *Task, n *plan.Node, part int, emit func(T)) {
+func (c Cache[T]) Each(t *Task, n *plan.Node, part int, emit func(T)) {
 	coder := codec.New[T]()
 	t.cached(n, part, func(block []byte) {
 		rows, _ := BlockSize(block)
@@ -104,7 +107,7 @@ func (Cache[T]) Each(t *Task, n *plan.Node, part int, emit func(T)) {
 			Each(t, parent, part, emit)
 			return
 		}
-		write := writeRows(w, coder)
+		write := c.writer(w, coder)
 		Each(t, parent, part, func(v T) {
 			if write(v); emits {
 				emit(v)

@@ -60,7 +60,7 @@ func (l *Lender[T]) Each(t *Task, n *plan.Node, part int, yield func([]T) bool) 
 	}
 	coder := codec.New[T]()
 	typ := coder.Type()
-	if _, cached := n.Op.(Cache[T]); cached {
+	if c, cached := n.Op.(Cache[T]); cached {
 		t.cachedBlocks(n, part, func(block []byte) {
 			var room []byte
 			if typ.Mutable {
@@ -69,7 +69,7 @@ func (l *Lender[T]) Each(t *Task, n *plan.Node, part int, yield func([]T) bool) 
 			count, _ := BlockSize(block)
 			l.rows = coder.Lend(l.rows, room, block, count)
 			lend(l.rows[:count:count])
-		}, func(parent *plan.Node, w *blockWriter) { Each(t, parent, part, writeRows(w, coder)) })
+		}, func(parent *plan.Node, w *blockWriter) { Each(t, parent, part, c.writer(w, coder)) })
 		return
 	}
 	size := 1 // a row that points to anything may be reused by its maker
@@ -105,5 +105,12 @@ func (t *Task) cachedBlocks(n *plan.Node, part int, visit func(block []byte), wr
 		}
 		write(parent, w)
 		w.flush()
+	})
+}
+
+// Fill computes a partition of the cache node n, and decodes none of it.
+func (c Cache[T]) Fill(t *Task, n *plan.Node, part int) {
+	t.cachedBlocks(n, part, func([]byte) {}, func(parent *plan.Node, w *blockWriter) {
+		Each(t, parent, part, c.writer(w, codec.New[T]()))
 	})
 }

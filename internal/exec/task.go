@@ -96,6 +96,9 @@ func (x *Executor) NewTask(ctx context.Context, id sched.TaskID, root *plan.Node
 	return t
 }
 
+// Share is the memory of all the task's operators together.
+func (t *Task) Share() int64 { return t.executor.shares.Slot }
+
 // Kill makes the task stop at its next row.
 func (t *Task) Kill() {
 	t.Stop.Store(true)

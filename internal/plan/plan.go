@@ -1,7 +1,7 @@
 // Package plan is the lineage graph: what each dataset is computed from, and how.
 //
 // A plan is plain data, with no I/O, lock or clock, and a node never changes once it has
-// a reader. The only functions in it are the user's, in the fields of operators.
+// a reader, except that a stored checkpoint may lose its input. The only functions in it are the user's, in the fields of operators.
 package plan
 
 import (

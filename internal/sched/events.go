@@ -101,6 +101,10 @@ type Hold struct{ Node plan.ID }
 // Forget says that the program can no longer reach a shuffle or a cache.
 type Forget struct{ Node plan.ID }
 
+// Retire says that no lineage leads to a shuffle any more, so it will never be computed again.
+type Retire struct{ Node plan.ID }
+
+func (Retire) event()         {}
 func (WorkerUp) event()       {}
 func (WorkerLost) event()     {}
 func (Submit) event()         {}

@@ -120,6 +120,8 @@ func (s *Scheduler) handle(event Event) {
 		s.held[e.Node] = true
 	case Forget:
 		s.forget(e.Node)
+	case Retire:
+		delete(s.versions, e.Node)
 	}
 }
 

@@ -1,0 +1,81 @@
+package brasa
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/brasa-engine/brasa/internal/codec"
+	"github.com/brasa-engine/brasa/internal/record"
+	"github.com/brasa-engine/brasa/internal/table"
+)
+
+// Placer returns a function, for one goroutine, that tells in which of n partitions
+// [Pairs.PartitionByHash] places a key. It is the same in every process.
+func Placer[K comparable](n int) func(K) int {
+	keys := codec.New[K]()
+	return func(k K) int { return record.Bucket(record.Hash(keys.Key(k)), n) }
+}
+
+// Cloner returns a function, for one goroutine, that copies a value with all that it points to. It
+// returns nil for a type whose values share nothing that could be changed, such as numbers and strings.
+func Cloner[T any]() func(T) T {
+	if !codec.For[T]().Mutable {
+		return nil
+	}
+	return codec.New[T]().Clone
+}
+
+// A Numbering gives keys the numbers 0, 1, 2... in the order in which it first sees them, so that
+// arrays can stand in for maps. It compares keys as operators do. It holds all keys in memory,
+// with 50 to 100 bytes for each.
+type Numbering[K comparable] struct {
+	task    *Task
+	numbers *table.Values[uint32]
+	coder   *codec.Coder[K]
+	keys    []K
+}
+
+// NewNumbering returns an empty Numbering, which lasts until the task's function returns.
+func (t *Task) NewNumbering[K comparable]() *Numbering[K] {
+	n := &Numbering[K]{task: t, numbers: table.NewValues(&t.task.Env, codec.New[uint32]()), coder: codec.New[K]()}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.ending = append(t.ending, func() {
+		n.numbers.Close()
+		n.numbers = nil
+	})
+	return n
+}
+
+// Append appends the number of each key to numbers. It is fastest with hundreds of keys at a time.
+func (n *Numbering[K]) Append(numbers []uint32, keys ...K) []uint32 {
+	index, coder := n.numbers, n.coder
+	if index == nil {
+		panic(fmt.Errorf("brasa.Numbering: %w", errEnded))
+	}
+	for len(keys) > 0 {
+		for _, k := range keys {
+			if index.Push(coder.Key(k)) {
+				break
+			}
+		}
+		count := index.Resolve()
+		for i := range count {
+			number, added := index.At(i)
+			if added {
+				*number, n.keys = uint32(len(n.keys)), append(n.keys, coder.Clone(keys[i]))
+			}
+			numbers = append(numbers, *number)
+		}
+		if keys = keys[count:]; len(n.keys) >= math.MaxInt32 {
+			n.task.task.FailIn(n.task.node, fmt.Errorf("a Numbering holds fewer than %d keys: use more partitions", math.MaxInt32))
+		}
+		if index.Crowded() {
+			index.Grow()
+		}
+	}
+	return numbers
+}
+
+// Keys returns the keys, each at its number.
+func (n *Numbering[K]) Keys() []K { return n.keys }

@@ -3,6 +3,7 @@ package brasa
 import (
 	"fmt"
 	"math"
+	"math/bits"
 
 	"github.com/brasa-engine/brasa/internal/codec"
 	"github.com/brasa-engine/brasa/internal/record"
@@ -49,10 +50,7 @@ func (t *Task) NewNumbering[K comparable]() *Numbering[K] {
 
 // Append appends the number of each key to numbers. It is fastest with hundreds of keys at a time.
 func (n *Numbering[K]) Append(numbers []uint32, keys ...K) []uint32 {
-	index, coder := n.numbers, n.coder
-	if index == nil {
-		panic(fmt.Errorf("brasa.Numbering: %w", errEnded))
-	}
+	index, coder := n.table(), n.coder
 	for len(keys) > 0 {
 		for _, k := range keys {
 			if index.Push(coder.Key(k)) {
@@ -79,3 +77,16 @@ func (n *Numbering[K]) Append(numbers []uint32, keys ...K) []uint32 {
 
 // Keys returns the keys, each at its number.
 func (n *Numbering[K]) Keys() []K { return n.keys }
+
+// Reset forgets all keys, and keeps the memory for the next.
+func (n *Numbering[K]) Reset() {
+	n.table().Reset(1 << bits.Len(uint(4*len(n.keys))))
+	n.keys = make([]K, 0, len(n.keys))
+}
+
+func (n *Numbering[K]) table() *table.Values[uint32] {
+	if n.numbers == nil {
+		panic(fmt.Errorf("brasa.Numbering: %w", errEnded))
+	}
+	return n.numbers
+}

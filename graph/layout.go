@@ -1,11 +1,8 @@
 package graph
 
 import (
-	"cmp"
 	"context"
 	"iter"
-	"math"
-	"reflect"
 	"slices"
 
 	"github.com/brasa-engine/brasa"
@@ -17,10 +14,6 @@ const (
 	pageSize = 1024
 	// lastOfRun marks the target of a run's last edge.
 	lastOfRun = 1 << 31
-
-	// minEdges is the least that is worth a partition.
-	minEdges      = 32 << 10
-	maxPartitions = 1 << 14
 )
 
 // A layout is a graph in pages.
@@ -76,40 +69,19 @@ func directoryOf[K, E any](pages *brasa.Indexed[page[K, E]]) directory {
 	return d
 }
 
-// A batch is edges, and vertices that may have none.
-type batch[K, E any] struct {
-	sources, targets []K
-	values           []E
-	lone             []K
-}
-
-func (b *batch[K, E]) add(source, target K, value E) {
-	b.sources, b.targets, b.values = append(b.sources, source), append(b.targets, target), append(b.values, value)
-}
-
-func (b *batch[K, E]) len() int { return len(b.sources) + len(b.lone) }
-
-func (b *batch[K, E]) reset() {
-	b.sources, b.targets, b.values, b.lone = b.sources[:0], b.targets[:0], b.values[:0], b.lone[:0]
-}
-
 func (d definition[K, E]) layOut(ctx context.Context) (*layout[K, E], error) {
-	batches := d.edges.MapPartitions(batchEdges[K, E])
-	for _, ids := range d.vertices {
-		batches = batches.Union(ids.MapPartitions(batchVertices[K, E]))
-	}
-	batches = batches.Cache()
-	defer batches.Unpersist()
-	loads, err := batches.MapBlocks(weigh[K, E]).Collect(ctx)
+	buckets, width, err := d.bySource(ctx)
 	if err != nil {
 		return nil, err
 	}
-	c := d.choose(loads)
-	l := &layout[K, E]{partitions: c.partitions, width: max(len(loads), 1)}
-	bySource := send(batches.MapBlocks(brasa.With(c, func(c cutter[K, E]) blockFunc[batch[K, E], addressed[batch[K, E]]] { return c.bySource })), c.partitions)
-	parcels := bySource.MapBlocks(brasa.With(c, func(c cutter[K, E]) blockFunc[batch[K, E], addressed[parcel[K, E]]] { return c.intoRuns }))
-	l.pages = send(parcels, 2*c.partitions).Coalesce(c.partitions).MapBlocks(paginate[K, E]).CacheIndexed()
-
+	c, err := d.choose(ctx, buckets)
+	if err != nil {
+		return nil, err
+	}
+	l := &layout[K, E]{partitions: c.partitions, width: width}
+	parcels := buckets.Values().Coalesce(c.partitions).
+		MapBlocks(brasa.With(c, func(c cutter[K, E]) blockFunc[batch[K, E], addressed[parcel[K, E]]] { return c.intoRuns }))
+	l.pages = send(parcels, 2*c.partitions).Values().Coalesce(c.partitions).MapBlocks(paginate[K, E]).CacheIndexed()
 	l.size, err = l.pages.MapBlocks(measure[K, E]).Reduce(ctx, addSizes)
 	return l, err
 }
@@ -120,11 +92,23 @@ type (
 	addressed[T any] = brasa.Pair[int, T]
 )
 
-func send[T any](rows brasa.Dataset[addressed[T]], partitions int) brasa.Dataset[T] {
-	return brasa.AsPairs(rows).PartitionBy(brasa.NewPartitioner(partitions, itself)).Values()
+// send moves rows to their partitions. Those with a negative address go to the first.
+func send[T any](rows brasa.Dataset[addressed[T]], partitions int) brasa.Pairs[int, T] {
+	return brasa.AsPairs(rows).PartitionBy(brasa.NewPartitioner(partitions, partitionOf))
 }
 
-func itself(partition int) int { return partition }
+func partitionOf(address int) int { return max(address, 0) }
+
+// owner returns what makes the elements of a lent slice safe to keep, in place.
+func owner[T any]() func([]T) []T {
+	clone := brasa.Cloner[T]()
+	return func(values []T) []T {
+		for i := 0; clone != nil && i < len(values); i++ {
+			values[i] = clone(values[i])
+		}
+		return values
+	}
+}
 
 // each visits the rows of blocks.
 func each[T any](blocks iter.Seq[[]T]) iter.Seq[*T] {
@@ -139,63 +123,10 @@ func each[T any](blocks iter.Seq[[]T]) iter.Seq[*T] {
 	}
 }
 
-func batchEdges[K comparable, E any](_ *brasa.Task, edges iter.Seq[Edge[K, E]], emit func(batch[K, E])) error {
-	var b batch[K, E]
-	for edge := range edges {
-		if b.add(edge.Source, edge.Target, edge.Value); len(b.sources) == pageSize {
-			emit(b)
-			b.reset()
-		}
-	}
-	emit(b)
-	return nil
-}
-
-func batchVertices[K, E any](_ *brasa.Task, ids iter.Seq[K], emit func(batch[K, E])) error {
-	var b batch[K, E]
-	for id := range ids {
-		if b.lone = append(b.lone, id); len(b.lone) == pageSize {
-			emit(b)
-			b.reset()
-		}
-	}
-	emit(b)
-	return nil
-}
-
-// A load is the rows of a partition of the input, and the memory that their task had.
-type load struct{ rows, memory int64 }
-
-func weigh[K, E any](t *brasa.Task, batches iter.Seq[[]batch[K, E]], emit func(load)) error {
-	l := load{memory: t.Memory()}
-	for b := range each(batches) {
-		l.rows += int64(b.len())
-	}
-	emit(l)
-	return nil
-}
-
-// choose gives each slot a partition, and makes more if one would not fit a task's memory even
-// were every edge to bring a new vertex.
-func (d definition[K, E]) choose(loads []load) cutter[K, E] {
-	rows, memory := int64(0), int64(math.MaxInt32)
-	for _, l := range loads {
-		rows, memory = rows+l.rows, min(memory, l.memory)
-	}
-	if d.undirected {
-		rows *= 2
-	}
-	perEdge := int64(160 + 4*reflect.TypeFor[K]().Size() + 2*reflect.TypeFor[E]().Size())
-	edges, slots := max(memory/perEdge, minEdges), int64(d.engine.Slots())
-	waves := (rows + edges*slots - 1) / (edges * slots)
-	partitions := int(max(min(waves*slots, (rows+minEdges-1)/minEdges, maxPartitions), 1))
-	return cutter[K, E]{partitions: cmp.Or(d.partitions, partitions), blockEdges: int(2 * edges), undirected: d.undirected}
-}
-
 // paginate makes the pages of a partition. Its sources come first, and then edges by the
 // partition of their source.
 func paginate[K comparable, E any](t *brasa.Task, parcels iter.Seq[[]parcel[K, E]], emit func(page[K, E])) error {
-	vertices, clone := t.NewNumbering[K](), brasa.Cloner[[]E]()
+	vertices, own := t.NewNumbering[K](), owner[E]()
 	d := directory{starts: make([]int64, t.Partitions())}
 	var degrees []int
 	var numbers []uint32
@@ -215,7 +146,7 @@ func paginate[K comparable, E any](t *brasa.Task, parcels iter.Seq[[]parcel[K, E
 		for _, i := range p.ends {
 			numbers[i] |= lastOfRun
 		}
-		for rest, values := numbers, clone(p.values); len(rest) > 0; {
+		for rest, values := numbers, own(p.values); len(rest) > 0; {
 			n := min(len(rest), pageSize-len(open.targets))
 			open.targets, open.values = append(open.targets, rest[:n]...), append(open.values, values[:n]...)
 			if rest, values = rest[n:], values[n:]; len(open.targets) == pageSize {

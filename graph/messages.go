@@ -2,8 +2,6 @@ package graph
 
 import (
 	"iter"
-	"maps"
-	"slices"
 
 	"github.com/brasa-engine/brasa"
 )
@@ -21,7 +19,7 @@ type packet[M any] struct {
 // post sends what vertices have in their outboxes along their routes.
 func post[K, V, E, M, A any](t *brasa.Task, states iter.Seq[[]state[V, M, A]], pages *brasa.Indexed[page[K, E]], emit func(addressed[packet[M]])) error {
 	var lanes []packet[M]
-	unsent, clone := 0, brasa.Cloner[M]()
+	unsent, own := 0, owner[M]()
 	flush := func(lane int) {
 		if p := &lanes[lane]; len(p.positions) > 0 {
 			p.from, unsent = t.Partition(), unsent-len(p.positions)
@@ -39,9 +37,7 @@ func post[K, V, E, M, A any](t *brasa.Task, states iter.Seq[[]state[V, M, A]], p
 		if len(s.outbox) == 0 {
 			continue
 		}
-		for i := 0; clone != nil && i < len(s.outbox); i++ {
-			s.outbox[i] = clone(s.outbox[i])
-		}
+		own(s.outbox)
 		for _, r := range pages.At(s.number).routes {
 			v := r.vertex % pageSize
 			for _, m := range s.outbox[s.sent[v]:s.sent[v+1]] {
@@ -63,22 +59,22 @@ func post[K, V, E, M, A any](t *brasa.Task, states iter.Seq[[]state[V, M, A]], p
 	return nil
 }
 
-// An inbox has the messages to a page of vertices: combined in slots, or else in lists.
+// An inbox has the messages to a page of vertices: combined, or else in lists.
 type inbox[M any] struct {
-	number int
-	slots  []slot[M]
-	lists  [][]M
+	number   int
+	combined *combined[M]
+	lists    [][]M
 }
 
-type slot[M any] struct {
-	message [1]M
-	count   int // 0 or 1
+type combined[M any] struct {
+	messages [pageSize]M
+	has      [pageSize]bool
 }
 
 func (b *inbox[M]) of(vertex int) []M {
 	switch {
-	case b.slots != nil:
-		return b.slots[vertex].message[:b.slots[vertex].count]
+	case b.combined != nil && b.combined.has[vertex]:
+		return b.combined.messages[vertex : vertex+1 : vertex+1]
 	case b.lists != nil:
 		return b.lists[vertex]
 	}
@@ -90,60 +86,90 @@ type carrier[K, E, M any] struct {
 	combine func(M, M) M
 }
 
+// A crossing is a message of a packet on an edge of a page.
+type crossing struct{ message, edge uint16 }
+
 // deliver passes each message along its run, and emits the inboxes that got any, in order.
 func (c carrier[K, E, M]) deliver(_ *brasa.Task, packets iter.Seq[[]packet[M]], pages *brasa.Indexed[page[K, E]], emit func(inbox[M])) error {
 	var d directory
-	var slots [][]slot[M]
-	lists := map[int][][]M{}
-	var edges *page[K, E]
-	along, combine := c.carrying(), c.combine
+	var inboxes []inbox[M]
+	var crossings [pageSize]crossing
+	c.along = c.carrying()
 	for p := range each(packets) {
-		if slots == nil {
+		if inboxes == nil {
 			d = directoryOf(pages)
-			slots = make([][]slot[M], d.Pages)
+			inboxes = make([]inbox[M], d.Pages)
 		}
-		start, current := uint64(d.starts[p.from]), ^uint64(0)
-		for i, position := range p.positions {
-			for at, target := start+uint64(position), uint32(0); target < lastOfRun; at++ {
-				if at/pageSize != current {
-					current = at / pageSize
-					edges = pages.At(d.firstEdges + int(current))
-				}
-				target = edges.targets[at%pageSize]
-				m, number, vertex := p.messages[i], int(target&^lastOfRun/pageSize), target%pageSize
-				if along != nil {
-					var takes bool
-					if m, takes = along(m, edges.values[at%pageSize]); !takes {
-						continue
-					}
-				}
-				if combine == nil {
-					if lists[number] == nil {
-						lists[number] = make([][]M, pageSize)
-					}
-					lists[number][vertex] = append(lists[number][vertex], m)
-					continue
-				}
-				if slots[number] == nil {
-					slots[number] = make([]slot[M], pageSize)
-				}
-				if s := &slots[number][vertex]; s.count == 0 {
-					s.message[0], s.count = m, 1
-				} else {
-					s.message[0] = combine(s.message[0], m)
-				}
+		start, current := d.starts[p.from], -1
+		var edges *page[K, E]
+		for w := (walk{positions: p.positions, at: p.positions[0]}); w.message < len(p.messages); {
+			at := start + int64(w.at)
+			if number := d.firstEdges + int(at/pageSize); number != current {
+				edges, current = pages.At(number), number
 			}
+			c.put(inboxes, edges, p.messages, w.cross(edges.targets, uint32(at%pageSize), &crossings))
 		}
 	}
-	for number, box := range slots {
-		if box != nil {
-			emit(inbox[M]{number: number, slots: box})
+	for number, box := range inboxes {
+		if box.number = number; box.combined != nil || box.lists != nil {
+			emit(box)
 		}
-	}
-	for _, number := range slices.Sorted(maps.Keys(lists)) {
-		emit(inbox[M]{number: number, lists: lists[number]})
 	}
 	return nil
+}
+
+// A walk goes through the runs of a packet. at is a position in the run of a message.
+type walk struct {
+	positions []uint32
+	message   int
+	at        uint32
+}
+
+// cross lists the next edges, from the given one, as far as they are in its page. Runs are short
+// and irregular, so it branches only where one does not follow the one before.
+func (w *walk) cross(targets []uint32, edge uint32, crossings *[pageSize]crossing) []crossing {
+	n, message, positions, first := 0, w.message, w.positions, w.at-edge
+	for ; n < pageSize && edge < uint32(len(targets)); n++ {
+		crossings[n] = crossing{uint16(message), uint16(edge)}
+		ended := targets[edge] / lastOfRun
+		if edge, message = edge+1, message+int(ended); message == len(positions) {
+			n++
+			break
+		}
+		if next := positions[message] - first; (next^edge)&-ended != 0 {
+			edge = next
+		}
+	}
+	w.message, w.at = message, first+edge
+	return crossings[:n]
+}
+
+// put gives messages to the targets of their edges.
+func (c *carrier[K, E, M]) put(inboxes []inbox[M], edges *page[K, E], messages []M, crossings []crossing) {
+	for _, x := range crossings {
+		m, target := messages[x.message], edges.targets[x.edge]&^lastOfRun
+		if c.along != nil {
+			var takes bool
+			if m, takes = c.along(m, edges.values[x.edge]); !takes {
+				continue
+			}
+		}
+		switch box, vertex := &inboxes[target/pageSize], target%pageSize; {
+		case box.combined != nil && box.combined.has[vertex]:
+			sum := &box.combined.messages[vertex]
+			*sum = c.combine(*sum, m)
+		case c.combine != nil:
+			if box.combined == nil {
+				box.combined = new(combined[M])
+			}
+			box.combined.messages[vertex], box.combined.has[vertex] = m, true
+		default:
+			if box.lists == nil {
+				box.lists = make([][]M, pageSize)
+			}
+			box.lists[vertex] = append(box.lists[vertex], m)
+		}
+	}
 }
 
 // carrying returns along, with the copies that let each edge own its message and its value. It is nil if

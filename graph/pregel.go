@@ -191,7 +191,7 @@ func (r *run[K, V, E, M, A]) survey(ctx context.Context, pages brasa.Dataset[sta
 func (r *run[K, V, E, M, A]) step(pages brasa.Dataset[state[V, M, A]], partial bool) brasa.Dataset[state[V, M, A]] {
 	packets := r.engine.Slice[packet[M]](nil, r.partitions)
 	if r.last.messages > 0 {
-		packets = send(pages.ZipIndexed(r.pages, post[K, V, E, M, A]), r.partitions)
+		packets = send(pages.ZipIndexed(r.pages, post[K, V, E, M, A]), r.partitions).Values()
 	}
 	inboxes := packets.ZipIndexed(r.pages, brasa.With(carrier[K, E, M]{r.Along, r.Combine},
 		func(c carrier[K, E, M]) zipFunc[packet[M], page[K, E], inbox[M]] { return c.deliver }))

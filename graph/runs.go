@@ -5,64 +5,16 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"sort"
 
 	"github.com/brasa-engine/brasa"
 )
 
-// A cutter divides edges between partitions.
+// A cutter cuts the edges of a partition's sources into runs.
 type cutter[K comparable, E any] struct {
 	partitions int
 	// blockEdges is how many edges a task may hold.
 	blockEdges int
-	undirected bool
-}
-
-// parcelEdges is how many edges a task collects for each partition.
-func (c cutter[K, E]) parcelEdges() int { return min(max(c.blockEdges/c.partitions, 16), pageSize) }
-
-// bySource sends each edge to the partition of its source.
-func (c cutter[K, E]) bySource(_ *brasa.Task, batches iter.Seq[[]batch[K, E]], emit func(addressed[batch[K, E]])) error {
-	place, open, full := brasa.Placer[K](c.partitions), make([]batch[K, E], c.partitions), c.parcelEdges()
-	flush := func(to int) {
-		emit(addressed[batch[K, E]]{Key: to, Value: open[to]})
-		open[to].reset()
-	}
-	scatter := func(sources, targets []K, values []E) {
-		for i, source := range sources {
-			to := place(source)
-			if open[to].add(source, targets[i], values[i]); open[to].len() >= full {
-				flush(to)
-			}
-		}
-	}
-	own := owner[K, E]()
-	for b := range each(batches) {
-		own(b)
-		if scatter(b.sources, b.targets, b.values); c.undirected {
-			scatter(b.targets, b.sources, b.values)
-		}
-		for _, id := range b.lone {
-			to := place(id)
-			if open[to].lone = append(open[to].lone, id); open[to].len() >= full {
-				flush(to)
-			}
-		}
-	}
-	for to := range open {
-		if open[to].len() > 0 {
-			flush(to)
-		}
-	}
-	return nil
-}
-
-// owner returns what makes the ids and values of a lent batch safe to keep.
-func owner[K, E any]() func(*batch[K, E]) {
-	if brasa.Cloner[K]() == nil && brasa.Cloner[E]() == nil {
-		return func(*batch[K, E]) {}
-	}
-	clone := brasa.Cloner[batch[K, E]]()
-	return func(b *batch[K, E]) { *b = clone(*b) }
 }
 
 // A parcel is a page of sources, or else edges in runs. Partition p's sources go to 2p and its edges
@@ -79,57 +31,51 @@ type parcel[K, E any] struct {
 }
 
 // intoRuns numbers the sources of a partition, and sends their edges to the partitions of the targets.
-// It sorts edges a block at a time, so a source may have a run for each block in one partition.
+// It sorts a bucket at a time, which mostly fits the processor's cache. One that does not fit memory
+// is sorted in blocks, each with runs and lanes of its own.
 func (c cutter[K, E]) intoRuns(t *brasa.Task, batches iter.Seq[[]batch[K, E]], emit func(addressed[parcel[K, E]])) error {
-	s := sorter[K, E]{cutter: c, from: t.Partition(), emit: emit, streams: make([]stream[K, E], c.partitions)}
-	sources, own := t.NewNumbering[K](), owner[K, E]()
-	var block []numbered[K, E]
-	edges := 0
+	s := sorter[K, E]{cutter: c, from: t.Partition(), emit: emit, place: brasa.Placer[K](c.partitions),
+		sources: t.NewNumbering[K](), streams: make([]stream[K, E], c.partitions)}
+	ownIDs, ownValues, bucket := owner[K](), owner[E](), 0
 	for b := range each(batches) {
-		own(b)
-		sources.Append(nil, b.lone...)
-		numbers := sources.Append(make([]uint32, 0, len(b.sources)), b.sources...)
-		block = append(block, numbered[K, E]{numbers, slices.Clone(b.targets), slices.Clone(b.values)})
-		if edges += len(numbers); edges >= c.blockEdges {
-			s.sort(block, edges, len(sources.Keys()))
-			block, edges = nil, 0
+		if b.bucket != bucket {
+			bucket = b.bucket
+			s.endBucket(pageSize)
+		}
+		s.sources.Append(nil, b.lone...)
+		s.numbers = s.sources.Append(s.numbers, b.sources...)
+		s.block.targets, s.block.values = append(s.block.targets, ownIDs(b.targets)...), append(s.block.values, ownValues(b.values)...)
+		if len(s.numbers) >= c.blockEdges {
+			s.endBlock()
 		}
 	}
-	s.sort(block, edges, len(sources.Keys()))
+	s.endBucket(1)
 	for to := range s.streams {
 		if s.flush(to); s.streams[to].sent > math.MaxUint32 {
 			return errors.New("graph: over four billion edges lead from one partition to another: use WithPartitions")
 		}
 	}
-
-	var routes []route
-	for first, ids := 0, sources.Keys(); first < len(ids); first += pageSize {
-		end := min(first+pageSize, len(ids))
-		routes = routes[:0]
-		for i, rest := range s.routes {
-			n := 0
-			for n < len(rest) && int(rest[n].vertex) < end {
-				n++
-			}
-			routes, s.routes[i] = append(routes, rest[:n]...), rest[n:]
-		}
-		emit(addressed[parcel[K, E]]{Key: 2 * s.from, Value: parcel[K, E]{ids: ids[first:end], degrees: s.degrees[first:end], routes: routes}})
-	}
 	return nil
-}
-
-// numbered is edges whose sources have their numbers.
-type numbered[K, E any] struct {
-	sources []uint32
-	targets []K
-	values  []E
 }
 
 type sorter[K comparable, E any] struct {
 	cutter[K, E]
 	from    int
 	emit    func(addressed[parcel[K, E]])
+	place   func(K) int
 	streams []stream[K, E] // by partition
+
+	// Of the bucket.
+	sources *brasa.Numbering[K]
+	blocks  int
+
+	// Of the block.
+	numbers, next []uint32
+	block, sorted batch[K, E]
+
+	// Of the sources from number first on, which are yet to be sent. ids lacks those of the bucket.
+	first   int
+	ids     []K
 	degrees []int
 	routes  [][]route // by block
 }
@@ -150,48 +96,72 @@ func (s *sorter[K, E]) flush(to int) {
 	}
 }
 
-// sort orders a block by source, with a counting sort, and sends its runs.
-func (s *sorter[K, E]) sort(block []numbered[K, E], edges, sources int) {
-	next := make([]uint32, sources)
-	for _, b := range block {
-		for _, source := range b.sources {
-			next[source]++
-		}
+// sort orders the block by source, with a counting sort. It leaves in next where each source's edges end.
+func (s *sorter[K, E]) sort() {
+	next, edges := append(s.next[:0], make([]uint32, len(s.sources.Keys()))...), len(s.numbers)
+	for _, source := range s.numbers {
+		next[source]++
 	}
-	s.degrees = append(s.degrees, make([]int, sources-len(s.degrees))...)
-	start, runs := uint32(0), 0
+	start := uint32(0)
 	for source, n := range next {
-		s.degrees[source] += int(n)
-		next[source], start, runs = start, start+n, runs+min(int(n), s.partitions)
+		next[source], start = start, start+n
 	}
-	targets, values := make([]K, edges), make([]E, edges)
-	for _, b := range block {
-		for i, source := range b.sources {
-			at := next[source]
-			targets[at], values[at], next[source] = b.targets[i], b.values[i], at+1
-		}
+	targets, values := slices.Grow(s.sorted.targets[:0], edges)[:edges], slices.Grow(s.sorted.values[:0], edges)[:edges]
+	for i, source := range s.numbers {
+		at := next[source]
+		targets[at], values[at], next[source] = s.block.targets[i], s.block.values[i], at+1
 	}
+	s.next, s.numbers, s.sorted.targets, s.sorted.values = next, s.numbers[:0], targets, values
+	s.block.reset()
+}
 
-	place, full, firstLane := brasa.Placer[K](s.partitions), s.parcelEdges(), len(s.routes)*s.partitions
-	routes, at := make([]route, 0, runs), uint32(0)
-	for source, end := range next {
-		first := len(routes)
+// endBlock sends the block's runs, and notes the routes to them.
+func (s *sorter[K, E]) endBlock() {
+	s.sort()
+	if s.blocks == len(s.routes) {
+		s.routes = append(s.routes, nil)
+	}
+	s.degrees = append(s.degrees, make([]int, len(s.ids)+len(s.next)-len(s.degrees))...)
+	full, firstLane := min(max(s.blockEdges/s.partitions, 16), pageSize), s.blocks*s.partitions
+	routes, at := s.routes[s.blocks], uint32(0)
+	for source, end := range s.next {
+		s.degrees[len(s.ids)+source] += int(end - at)
+		vertex, first := uint32(s.first+len(s.ids)+source), len(routes)
 		for ; at < end; at++ {
-			to := place(targets[at])
+			to := s.place(s.sorted.targets[at])
 			st := &s.streams[to]
 			if len(st.open.ids) == full {
 				s.flush(to)
 			}
 			if !st.running {
 				st.running = true
-				routes = append(routes, route{uint32(source), uint32(firstLane + to), uint32(st.sent) + uint32(len(st.open.ids))})
+				routes = append(routes, route{vertex, uint32(firstLane + to), uint32(st.sent) + uint32(len(st.open.ids))})
 			}
-			st.open.ids, st.open.values = append(st.open.ids, targets[at]), append(st.open.values, values[at])
+			st.open.ids, st.open.values = append(st.open.ids, s.sorted.targets[at]), append(st.open.values, s.sorted.values[at])
 		}
 		for _, r := range routes[first:] {
 			st := &s.streams[int(r.lane)-firstLane]
 			st.running, st.open.ends = false, append(st.open.ends, uint16(len(st.open.ids)-1))
 		}
 	}
-	s.routes = append(s.routes, routes)
+	s.routes[s.blocks] = routes
+	s.blocks++
+}
+
+// endBucket sends pages of sources, for as long as at least the given number are left.
+func (s *sorter[K, E]) endBucket(least int) {
+	s.endBlock()
+	s.ids, s.blocks = append(s.ids, s.sources.Keys()...), 0
+	s.sources.Reset()
+	var routes []route
+	for len(s.ids) >= least {
+		n := min(len(s.ids), pageSize)
+		s.first, routes = s.first+n, routes[:0]
+		for block, rest := range s.routes {
+			end := sort.Search(len(rest), func(i int) bool { return int(rest[i].vertex) >= s.first })
+			routes, s.routes[block] = append(routes, rest[:end]...), rest[end:]
+		}
+		s.emit(addressed[parcel[K, E]]{Key: 2 * s.from, Value: parcel[K, E]{ids: s.ids[:n], degrees: s.degrees[:n], routes: routes}})
+		s.ids, s.degrees = s.ids[n:], s.degrees[n:]
+	}
 }

@@ -182,7 +182,7 @@ func (c computer[K, V, E, M, A]) run(_ *brasa.Task, jobs iter.Seq[[]job[V, M, A]
 	firstIDs, cloneValue, sent := directoryOf(pages).firstIDs, brasa.Cloner[V](), make([]int32, pageSize+1)
 	for j := range each(jobs) {
 		next = state[V, M, A]{number: j.number, values: j.values, halted: j.halted, outbox: next.outbox[:0], tally: tally[A]{pages: 1}}
-		if j.busy == 0 && j.inbox.slots == nil && j.inbox.lists == nil {
+		if j.busy == 0 && j.inbox.combined == nil && j.inbox.lists == nil {
 			emit(next)
 			continue
 		}

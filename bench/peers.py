@@ -9,8 +9,8 @@ from timing import CORES, ROOT, Failure, summary
 SOURCES = ROOT / "bench/peers"
 PEERS = {
     "spark-rdd": [w for w in workloads.INPUTS if w not in workloads.FORMATS],
-    "spark-rdd-2x": ["wordcount", "sort", "pagerank"],
-    "spark-df": ["grep", "wordcount", "sort", "groupby", "join", "pagerank", "tiny"],
+    "spark-rdd-2x": ["wordcount", "sort", "pagerank", "pagerank-sparse"],
+    "spark-df": ["grep", "wordcount", "sort", "groupby", "join", "pagerank", "pagerank-sparse", "tiny"],
     "duckdb": list(workloads.INPUTS),
     "polars": list(workloads.INPUTS),
     "unix": ["grep", "sort", "tiny"],

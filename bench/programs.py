@@ -22,7 +22,7 @@ EXECUTORS = {"BRASA_WORKERS": str(CORES)}
 VARIANTS = {
     "brasa": Variant(list(workloads.INPUTS)),
     "brasa-firstday": Variant(["wordcount", "sort", "groupby"], ", first day", parent="bench/firstday"),
-    "brasa-plain": Variant(["logreg", "kmeans"], ", plain", suffix="-plain"),
+    "brasa-plain": Variant(["pagerank", "logreg", "kmeans"], ", plain", suffix="-plain"),
     "brasa-synced": Variant([w for w in workloads.WRITERS if w not in workloads.FORMATS]),
     "brasa-2x": Variant(PEERS["spark-rdd-2x"], env=EXECUTORS | {"BRASA_LOCAL_READS": "1"}),
     "brasa-2x-net": Variant(PEERS["spark-rdd-2x"], ", no local reads", env=EXECUTORS | {"BRASA_LOCAL_READS": "0"}),

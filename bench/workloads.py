@@ -7,7 +7,7 @@ from pathlib import Path
 FORMATS = {f"groupby-{kind}": [f"readings-{kind}"] for kind in ("quoted", "notes", "jsonl", "gzip", "parquet")}
 INPUTS = {
     "grep": ["records"], "wordcount": ["text"], "sort": ["records"], "groupby": ["readings"],
-    "join": ["orders", "customers"], "pagerank": ["edges"], "logreg": ["points"],
+    "join": ["orders", "customers"], "pagerank": ["edges"], "pagerank-sparse": ["edges-sparse"], "logreg": ["points"],
     "kmeans": ["points"], "logreg-100": ["points-100"], "kmeans-100": ["points-100"], "tiny": ["tiny"], **FORMATS,
 }
 WRITERS = ("wordcount", "sort", "groupby", "tiny", *FORMATS)
@@ -15,8 +15,8 @@ PATTERN = "XYZ"
 
 
 def computation(workload):
-    """The FORMATS are groupby, over the same rows in other files."""
-    return "groupby" if workload in FORMATS else workload
+    """The FORMATS are groupby, over the same rows in other files. Sparse ids change no answer."""
+    return "groupby" if workload in FORMATS else workload.removesuffix("-sparse")
 
 
 def parts(directory):
@@ -59,7 +59,7 @@ def printed_answer(workload, stdout):
             return [sum(map(int, lines))]
         case "join":
             return [int(line.split(",")[1]) for line in lines]
-        case "pagerank":
+        case "pagerank" | "pagerank-sparse":
             vertices, top, weighted = stdout.split()
             return [int(vertices), float(top), float(weighted)]
         case "logreg" | "kmeans" | "logreg-100" | "kmeans-100":

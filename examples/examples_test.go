@@ -33,9 +33,12 @@ var examples = map[string]struct {
 	"logreg":    {args: []string{"data/points.txt"}, want: logreg},
 	"kmeans":    {args: []string{"data/points.txt"}, want: kmeans},
 
-	"logreg-plain": {args: []string{"data/points.txt"}, want: logreg},
-	"kmeans-plain": {args: []string{"data/points.txt"}, want: kmeans},
+	"pagerank-plain": {args: []string{"data/edges.txt"}, want: pagerank},
+	"logreg-plain":   {args: []string{"data/points.txt"}, want: logreg},
+	"kmeans-plain":   {args: []string{"data/points.txt"}, want: kmeans},
 
+	"closure":       {args: []string{"data/roads.txt"}, want: closure},
+	"graph":         {args: []string{"sssp", "--source", "1", "data/roads.txt"}, want: shortestPaths},
 	"invertedindex": {args: []string{"data/text", out}, want: invertedindex, unordered: true},
 }
 

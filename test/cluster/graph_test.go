@@ -10,11 +10,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
-	"time"
 	"weak"
 
 	"github.com/brasa-engine/brasa"
+	"github.com/brasa-engine/brasa/brasatest"
 	"github.com/brasa-engine/brasa/graph"
 )
 
@@ -29,14 +30,29 @@ func floats[V int64 | float64](ctx context.Context) func(brasa.Pairs[int64, V], 
 	}
 }
 
+// A cue brings a fault once an engine has launched some tasks. Each job asks for Err before it starts.
+type cue struct {
+	context.Context
+	e     *brasa.Engine
+	tasks int
+	fault func()
+}
+
+func (c cue) Err() error {
+	if c.e.Tasks().Launched >= c.tasks {
+		c.fault()
+	}
+	return c.Context.Err()
+}
+
 func TestGraphalytics(t *testing.T) {
 	if _, err := os.Stat(graphalytics + "directed.e"); err != nil {
 		t.Skip("the Graphalytics files are absent")
 	}
 	t.Parallel()
 	for kind, source := range map[string]int64{"directed": 1, "undirected": 2} {
-		check := func(t *testing.T, e *brasa.Engine, algorithm string) {
-			ctx, g := bounded(t), graph.New(e, graph.ReadEdges(e, graphalytics+kind+".e")).WithPartitions(4)
+		check := func(t *testing.T, ctx context.Context, e *brasa.Engine, algorithm string) {
+			g := graph.New(e, graph.ReadEdges(e, graphalytics+kind+".e")).WithPartitions(4)
 			if kind == "undirected" {
 				g = g.Undirected()
 			}
@@ -67,28 +83,19 @@ func TestGraphalytics(t *testing.T) {
 		}
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
-			r := start(t, 2)
+			r := startNodes(t, 2, brasatest.Timeout(hang))
 			for _, algorithm := range []string{"PR", "WCC", "BFS", "SSSP"} {
 				local := inProcess(t, brasa.Slots(2))
-				check(t, local, algorithm)
+				check(t, r.ctx, local, algorithm)
 				if testing.Short() && algorithm != "PR" {
 					continue
 				}
-				// The node dies when three quarters of the tasks have run, which is between the first
-				// superstep and the last.
-				before := r.e.Tasks()
-				killed := background(t, func() error {
-					for r.e.Tasks().Launched < before.Launched+local.Tasks().Launched*3/4 && t.Context().Err() == nil {
-						time.Sleep(100 * time.Microsecond)
-					}
-					r.Restart(1)
-					return nil
-				})
-				check(t, r.e, algorithm)
-				succeed(t, killed())
-				t.Log(algorithm, "recomputed", r.e.Tasks().Recomputed-before.Recomputed, "tasks")
+				// Three quarters of the tasks have run between the first superstep and the last.
+				e := r.Engine(brasa.BackupTasks(false))
+				check(t, cue{r.ctx, e, local.Tasks().Launched * 3 / 4, sync.OnceFunc(func() { r.Restart(1) })}, e, algorithm)
+				equal(t, algorithm+": tasks were recomputed", e.Tasks().Recomputed > 0, true)
+				succeed(t, e.Close())
 			}
-			equal(t, "tasks were recomputed", r.e.Tasks().Recomputed > 0, true)
 		})
 	}
 }

@@ -56,7 +56,7 @@ func isMinus(text unsafe.Pointer, at int32) int {
 	return 0
 }
 
-// integerKernel takes up to sixteen digits after an optional minus.
+// integerKernel takes up to nineteen digits after an optional minus.
 func integerKernel[I integer](_ *Decoder, text []byte, cells []Span, out column) int {
 	base := unsafe.Pointer(unsafe.SliceData(text))
 	// After one long cell all are read as long, which costs less than a branch that is
@@ -68,20 +68,26 @@ func integerKernel[I integer](_ *Decoder, text []byte, cells []Span, out column)
 			minus = isMinus(base, c.Start)
 		}
 		end, n := unsafe.Add(base, c.End), int(c.End-c.Start)-minus
+		var v int64
 		if lengths |= uint(n - 1); lengths >= 16 {
-			return i
+			if v = leading(end, n); v < 0 {
+				return i
+			}
+			n = min(n, 16)
 		}
 		lo := low(end, n)
 		if nonDigits(lo) != 0 {
 			return i
 		}
-		v := int64(value(lo))
+		v += int64(value(lo))
 		if lengths >= 8 {
 			hi := high(end, n)
 			if nonDigits(hi) != 0 {
 				return i
 			}
-			v += int64(value(hi)) * 1e8
+			if v += int64(value(hi)) * 1e8; v < 0 {
+				return i
+			}
 		}
 		if v *= int64(1 - 2*minus); int64(I(v)) != v {
 			return i
@@ -89,6 +95,18 @@ func integerKernel[I integer](_ *Decoder, text []byte, cells []Span, out column)
 		*(*I)(out.at(i)) = I(v)
 	}
 	return len(cells)
+}
+
+// leading returns what the digits before the last sixteen of n are worth, or -1 if that is not known to fit an int64.
+func leading(end unsafe.Pointer, n int) int64 {
+	if n <= 16 {
+		return int64(min(n-1, 0))
+	}
+	top := low(unsafe.Add(end, -16), min(n-16, 8))
+	if n > 19 || nonDigits(top) != 0 || value(top) > 922 {
+		return -1
+	}
+	return int64(value(top)) * 1e16
 }
 
 // floatKernel takes up to sixteen digits and decimal mark, after an optional minus. When

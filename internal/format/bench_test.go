@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"time"
 )
 
 // benchmark reads 16 MB of generated rows, and reports the time for each.
@@ -58,6 +59,11 @@ func BenchmarkCSV(b *testing.B) {
 		benchmark(b, "id,customer,cents\n", func(r *rand.Rand) string {
 			return fmt.Sprintf("%d,%d,%d", r.IntN(1e7), r.Int32(), r.IntN(5e4))
 		}, csvWith[struct{ Customer, Cents int64 }](CSVOptions{}))
+	})
+	b.Run("times", func(b *testing.B) {
+		benchmark(b, "at\n", func(r *rand.Rand) string {
+			return time.Unix(r.Int64N(2e9), 0).UTC().Format(time.DateTime)
+		}, csvWith[struct{ At time.Time }](CSVOptions{}))
 	})
 	b.Run("ten floats", func(b *testing.B) {
 		benchmark(b, "", func(r *rand.Rand) (row string) {

@@ -7,7 +7,7 @@
 //   - Partitions are a function of the input, never of the machine.
 //   - A piece owns the records that start in it, so every way of cutting a file gives
 //     the same records, and pieces may be read in any order, concurrently or again.
-//   - Memory behind an emitted string is never written again. It is a block of at most
+//   - Memory behind an emitted string is never written again. It is a buffer of at most
 //     64 KiB, or holds one longer record.
 //   - Input that is truncated, changed, malformed or ambiguous is an error that names
 //     the file, never a shorter or a guessed result.

@@ -80,7 +80,7 @@ func NewDecoder(t reflect.Type) (Decoder, bool) {
 	case t != instant && reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
 		d.exact, d.borrows, d.user = exactText, true, true
 	case t.Kind() == reflect.Struct && t.ConvertibleTo(instant):
-		d.exact, d.borrows = exactTime, true // a zone's name may be a piece of the cell
+		d.second, d.exact, d.borrows = isoTime, exactTime, true // a zone's name may be a piece of the cell
 	default:
 		d.chooseByKind()
 	}

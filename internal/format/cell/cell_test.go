@@ -124,6 +124,21 @@ func TestNumberSpellings(t *testing.T) {
 	}
 }
 
+func TestISOTimesAgreeWithTheLayouts(t *testing.T) {
+	r, fast, exact := rand.New(rand.NewPCG(5, 6)), decoder[time.Time](Style{}), decoder[time.Time](Style{})
+	exact.second = nil
+	for range 3000 {
+		layout := []string{time.DateOnly, time.DateTime, "2006-01-02T15:04:05"}[r.IntN(3)]
+		cell := []byte(time.Unix(r.Int64N(1e10), 0).UTC().Format(layout))
+		cell[r.IntN(len(cell))] = "01234569/: T-"[r.IntN(13)]
+		got, err := decode[time.Time](fast, string(cell))
+		want, wantErr := decode[time.Time](exact, string(cell))
+		if (err == nil) != (wantErr == nil) || err == nil && !reflect.DeepEqual(got, want) {
+			t.Fatalf("%q: got %v, %v; want %v, %v", cell, got, err, want, wantErr)
+		}
+	}
+}
+
 func TestDateSpellings(t *testing.T) {
 	d := decoder[time.Time](Style{}) // shared, so that each cell follows some other layout
 	for want, cells := range map[string][]string{

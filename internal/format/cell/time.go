@@ -35,6 +35,29 @@ var (
 	errDayLast = errors.New(`the day could be first or second: set CSVOptions.DateLayout, for example to "2/1/2006" (day first) or "1/2/2006"`)
 )
 
+// isoTime takes 2006-01-02, and that with a clock to the second and no zone.
+func isoTime(s *Style, cell string, out unsafe.Pointer) bool {
+	if len(cell) != len(time.DateOnly) && len(cell) != len(time.DateTime) || s.DateLayout != "" {
+		return false
+	}
+	ok := cell[4] == '-' && cell[7] == '-'
+	pair := func(at, least, most int) int {
+		tens, ones := cell[at]-'0', cell[at+1]-'0'
+		v := 10*int(tens) + int(ones)
+		ok = ok && ones <= 9 && least <= v && v <= most
+		return v
+	}
+	year, month, day := 100*pair(0, 0, 99)+pair(2, 0, 99), pair(5, 1, 12), pair(8, 1, 31)
+	var hour, minute, second int
+	if len(cell) == len(time.DateTime) {
+		hour, minute, second = pair(11, 0, 23), pair(14, 0, 59), pair(17, 0, 59)
+		ok = ok && (cell[10] == ' ' || cell[10] == 'T') && cell[13] == ':' && cell[16] == ':'
+	}
+	t := time.Date(year, time.Month(month), day, hour, minute, second, 0, time.UTC)
+	*(*time.Time)(out) = t
+	return ok && (day <= 28 || t.Day() == day)
+}
+
 func exactTime(d *Decoder, cell string, out unsafe.Pointer) (err error) {
 	t := (*time.Time)(out)
 	if layout := d.Style.DateLayout; layout != "" {

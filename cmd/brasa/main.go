@@ -22,7 +22,7 @@ func main() {
 	}
 	root.AddCommand(initCommand(), runCommand(), buildCommand(),
 		nodeCommand(), upCommand(), statusCommand(), logsCommand(), stopCommand())
-	root.AddCommand(mapreduceCommand())
+	root.AddCommand(mapreduceCommand(), kvCommand())
 	// Cobra calls this only once it has accepted the command line.
 	accepted := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { accepted = true }

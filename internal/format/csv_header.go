@@ -224,7 +224,7 @@ func missingColumns(missing, names []string, matched int) error {
 	if len(shown) < len(names) {
 		shown = append(shown, "...")
 	}
-	return fmt.Errorf("no column for %s among %s: %s", strings.Join(missing, ", "), strings.Join(shown, ", "), advice)
+	return &ColumnError{strings.Join(missing, ", "), strings.Join(shown, ", "), advice}
 }
 
 // byPosition picks the separator that gives the first row a cell for each field. With

@@ -87,7 +87,7 @@ func TestDriverKilledAtEveryStep(t *testing.T) {
 	const published, steps = 10, 12
 	for _, old := range [][]string{nil, words("a b")} {
 		for n := range steps {
-			if old == nil && (n >= published || n < 7) || testing.Short() && n < published-1 {
+			if old == nil && (n >= published || n < 7) {
 				continue
 			}
 			t.Run(fmt.Sprint(len(old), "/", n), func(t *testing.T) {
@@ -202,7 +202,6 @@ func TestRecoveryStartsAtACheckpoint(t *testing.T) {
 }
 
 func TestALongLoopSavesItsCaches(t *testing.T) {
-	long(t)
 	t.Parallel()
 	s := newSite(t)
 	c := brasatest.Start(t, 1, brasatest.Timeout(hang))
@@ -255,7 +254,6 @@ func (s site) until(done func() bool) {
 }
 
 func TestResume(t *testing.T) {
-	long(t)
 	t.Parallel()
 	s := newSite(t)
 	s.put(files{"in": "a\nb\na\n"})
@@ -297,7 +295,6 @@ func TestResume(t *testing.T) {
 }
 
 func TestResumeSeesChangedInput(t *testing.T) {
-	long(t)
 	t.Parallel()
 	s := newSite(t)
 	s.put(files{"in": "a\nb\na\n"})

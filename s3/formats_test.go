@@ -53,7 +53,7 @@ func TestFormats(t *testing.T) {
 
 	// Another program lists the prefix, and knows nothing of the manifest.
 	python := filepath.Join(os.Getenv("PEERS_ENV"), "bin", "python")
-	if _, err := os.Stat(python); err != nil || os.Getenv("PEERS_ENV") == "" || testing.Short() {
+	if _, err := os.Stat(python); err != nil || os.Getenv("PEERS_ENV") == "" {
 		return
 	}
 	const script = `

@@ -36,7 +36,22 @@ func TestMain(m *testing.M) {
 		brasa.Main(program)
 		return
 	}
+	if whySkipped() != "" {
+		m.Run()
+		return
+	}
 	brasatest.Main(m)
+}
+
+// whySkipped is known before the flags are parsed, so that the tests are not built again for nothing.
+func whySkipped() string {
+	if _, err := exec.LookPath("weed"); err != nil {
+		return "SeaweedFS's weed is not on PATH"
+	}
+	if slices.Contains(os.Args, "-test.short=true") {
+		return "SeaweedFS takes 15 s to start"
+	}
+	return ""
 }
 
 // A site is a test's own prefix in the bucket.
@@ -51,8 +66,8 @@ var sites atomic.Int64
 
 func newSite(t testing.TB) site {
 	t.Helper()
-	if _, err := exec.LookPath("weed"); err != nil {
-		t.Skip("SeaweedFS's weed is not on PATH")
+	if reason := whySkipped(); reason != "" {
+		t.Skip(reason)
 	}
 	server, err := startServer()
 	if err != nil {
@@ -253,9 +268,3 @@ func (s site) write(lines []string, options ...brasa.WriteOption) error {
 }
 
 func words(text string) []string { return strings.Fields(text) }
-
-func long(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it takes long")
-	}
-}

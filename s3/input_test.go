@@ -48,7 +48,6 @@ func TestEverySplit(t *testing.T) {
 }
 
 func TestALongLineAmongSmallSplits(t *testing.T) {
-	long(t)
 	t.Parallel()
 	s := newSite(t)
 	want := []string{"a", strings.Repeat("x", 1<<20), "b"}
@@ -104,7 +103,6 @@ func TestPaths(t *testing.T) {
 }
 
 func TestMoreKeysThanAPage(t *testing.T) {
-	long(t)
 	t.Parallel()
 	s := newSite(t)
 	contents, want := files{}, []string(nil)

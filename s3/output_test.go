@@ -115,12 +115,14 @@ func TestAFailedJobLeavesNothing(t *testing.T) {
 		return i, nil
 	})
 	s.wantError(rows.WriteText(s.ctx, s.path("out"), brasa.Overwrite()), "bad row")
+	s.until(func() bool { return s.openUploads() == 0 }) // the other tasks abort theirs as they stop
 	s.same("lines", s.lines("out"), words("old"))
 	s.wantOnly("part-00000")
 
 	for _, op := range []string{"start", "part", "complete"} {
 		s.injectAt(op, refusing(http.StatusForbidden, "AccessDenied"))
 		s.wantError(s.write(words("x y"), brasa.Overwrite()), s.path("out/part-0000"), "AccessDenied")
+		s.until(func() bool { return s.openUploads() == 0 })
 		s.wantOnly("part-00000")
 	}
 }
@@ -168,7 +170,6 @@ func TestTwoJobsOnOnePrefix(t *testing.T) {
 }
 
 func TestRacingJobs(t *testing.T) {
-	long(t)
 	t.Parallel()
 	s := newSite(t)
 	for range 2 { // on nothing, and on output
@@ -257,7 +258,6 @@ func TestPassingFaults(t *testing.T) {
 }
 
 func TestAnObjectOfSeveralParts(t *testing.T) {
-	long(t)
 	t.Parallel()
 	s := newSite(t)
 	// The lines are 1 KiB, so the first object ends exactly where a part does.

@@ -62,11 +62,8 @@ var startServer = sync.OnceValues(func() (*server, error) {
 	}
 	identity := fmt.Sprintf(`{"identities": [{"name": "test", "actions": ["Admin", "Read", "Write", "List"],
 		"credentials": [{"accessKey": %q, "secretKey": %q}]}]}`, accessKey, secretKey)
-	// A new server waits 15 s before it makes a volume, so it is given an empty one, of version 3.
-	for name, text := range map[string]string{"s3.json": identity, bucket + "_1.dat": "\x03\x00\x00\x00\x00\x00\x00\x00", bucket + "_1.idx": ""} {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
-			return nil, err
-		}
+	if err := os.WriteFile(filepath.Join(dir, "s3.json"), []byte(identity), 0o600); err != nil {
+		return nil, err
 	}
 	args := []string{"-c", supervisor, "sh", dir, "weed", "-logtostderr", "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1",
 		"-master.telemetry=false", "-master.peers=none", "-volume.max=32", "-volume.minFreeSpace=0",
@@ -91,7 +88,8 @@ var startServer = sync.OnceValues(func() (*server, error) {
 		_ = l.Close()
 	}
 	cmd := exec.Command("sh", args...)
-	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir, "AWS_EC2_METADATA_DISABLED=true", sockets}
+	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir, "AWS_EC2_METADATA_DISABLED=true", sockets,
+		"WEED_MASTER_VOLUME_GROWTH_COPY_1=1"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ctrl-C must not end the supervisor
 	if s.lifeline, err = cmd.StdinPipe(); err != nil {
 		return nil, err
@@ -110,14 +108,15 @@ var startServer = sync.OnceValues(func() (*server, error) {
 		os.Setenv("AWS_CONFIG_FILE", os.DevNull), os.Setenv("AWS_SHARED_CREDENTIALS_FILE", os.DevNull))
 })
 
+// await takes two writes, because SeaweedFS 4.18 may accept a first and then warm up for 15 s.
 func (s *server) await() (err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), hang)
 	defer cancel()
-	for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+	for writes := 0; writes < 2 && ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
 		_, _ = s.direct.CreateBucket(ctx, &sdk.CreateBucketInput{Bucket: aws.String(bucket)})
 		_, err = s.direct.PutObject(ctx, &sdk.PutObjectInput{Bucket: aws.String(bucket), Key: aws.String("ready"), Body: strings.NewReader("yes")})
 		if err == nil {
-			break
+			writes++
 		}
 	}
 	return err

@@ -181,6 +181,30 @@ func TestAFailedUploadIsAborted(t *testing.T) {
 	}
 }
 
+// A slowSink has an upload cancelled while it starts it.
+type slowSink struct {
+	sink
+	cancel func()
+}
+
+func (s *slowSink) StartUpload(ctx context.Context, _ string) (string, error) {
+	if s.cancel(); ctx.Err() != nil {
+		return "", ctx.Err()
+	}
+	return "late", nil
+}
+
+func TestAnUploadCancelledAsItStartsIsAborted(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	s := &slowSink{cancel: cancel}
+	u := NewUploader(ctx, s)
+	_ = u.Create("x").Close()
+	<-ctx.Done()
+	if u.Discard(); fmt.Sprint(s.aborted) != "[late]" {
+		t.Fatal(s.aborted)
+	}
+}
+
 func TestPathsThatCannotBeUsed(t *testing.T) {
 	for path, want := range map[string]string{
 		"s3://bucket/a@b": `import _ "github.com/brasa-engine/brasa/s3"`,

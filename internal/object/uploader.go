@@ -19,8 +19,9 @@ const (
 	partBytes = 8 << 20
 	evenParts = 2000
 	maxParts  = 10_000
-	// AbortPatience bounds the clearing up after work that was cancelled.
-	AbortPatience = 10 * time.Second
+	// abortPatience bounds the clearing up after work that was cancelled.
+	abortPatience = 10 * time.Second
+	startGrace    = time.Second
 )
 
 // An Uploader sends the parts of any number of objects, a few at a time, and completes none.
@@ -114,12 +115,24 @@ func (w *Writer) send() {
 	w.tags, w.size, w.part, w.filled = append(w.tags, tag), w.size+w.filled, nil, 0
 	u.group.Go(func() (err error) {
 		defer dispose(part)
-		w.start.Do(func() { w.id, w.startErr = u.store.StartUpload(u.ctx, w.path) })
+		w.start.Do(func() { w.id, w.startErr = u.start(w.path) })
 		if err = w.startErr; err == nil {
 			*tag, err = u.store.PutPart(u.ctx, w.path, w.id, index, body)
 		}
 		return w.wrap(err)
 	})
+}
+
+// start lets a request that is under way end even if the work is cancelled, since an upload
+// whose id is not learned cannot be aborted.
+func (u *Uploader) start(path string) (id string, err error) {
+	if u.ctx.Err() != nil {
+		return "", context.Cause(u.ctx)
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(u.ctx))
+	defer cancel()
+	defer context.AfterFunc(u.ctx, func() { time.AfterFunc(startGrace, cancel) })()
+	return u.store.StartUpload(ctx, path)
 }
 
 // Close sends the last part, and does not wait for it. It may be called again.
@@ -175,7 +188,7 @@ func (u *Uploader) Discard() {
 		}
 	}
 	u.writers = nil
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(u.ctx), AbortPatience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(u.ctx), abortPatience)
 	defer cancel()
 	_ = open.Remove(ctx, u.store) // whoever owns the prefix aborts the rest
 }

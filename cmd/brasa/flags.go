@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"time"
 
@@ -27,6 +28,15 @@ func setCount(n *int) func(string) error {
 			return errors.New("want a whole number of at least 1")
 		}
 		return nil
+	}
+}
+
+func setNumber(x *float64, least, most float64) func(string) error {
+	return func(s string) (err error) {
+		if *x, err = strconv.ParseFloat(s, 64); err == nil && *x >= least && *x <= most {
+			return nil
+		}
+		return fmt.Errorf("want a number from %g to %g", least, most)
 	}
 }
 

@@ -10,13 +10,18 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
-	"github.com/brasa-engine/brasa/internal/node"
+	"github.com/brasa-engine/brasa/internal/daemon"
+	"github.com/brasa-engine/brasa/internal/host"
 	"github.com/brasa-engine/brasa/internal/rpc"
+	"github.com/brasa-engine/brasa/internal/store"
+	"github.com/brasa-engine/brasa/internal/store/directory"
 )
 
 // defaultAddress is where a coordinator listens unless told otherwise.
@@ -24,7 +29,7 @@ const defaultAddress = "127.0.0.1:7411"
 
 func nodeCommand() *cobra.Command {
 	var (
-		config     node.Config
+		config     daemon.Config
 		drainBound = 30 * time.Second
 		tied       bool
 	)
@@ -45,28 +50,68 @@ is made by the first node and found by the same user on the same machine.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.Func("join", "join the cluster of the node at `ADDR`", setAddress(&config.Join))
-	flags.Func("listen", "listen on `ADDR` (default "+defaultAddress+", or a free loopback port with --join)", setAddress(&config.Listen))
-	flags.StringVar(&config.Advertise, "advertise", "", "tell others to reach this node at `HOST[:PORT]`")
-	flags.StringVar(&config.Dir, "dir", "", "keep files in `DIR` (default brasa/node in the user's cache directory)")
-	flags.Func("slots", "run `N` tasks at once (default one for each processor)", setCount(&config.Slots))
-	flags.Func("memory", "give each executor a budget of `SIZE` (default half the machine's memory)", setSize(&config.Memory))
-	flags.Func("timeout", "give up on a peer that is silent for `DURATION` (default "+rpc.DefaultTimeout.String()+")", setDuration(&config.Timeout))
+	flags.Func("join", "join the cluster of the node at `ADDR`", setAddress(&config.Node.Join))
+	flags.Func("listen", "listen on `ADDR` (default "+defaultAddress+", or a free loopback port with --join)", setAddress(&config.Node.Listen))
+	flags.StringVar(&config.Node.Advertise, "advertise", "", "tell others to reach this node at `HOST[:PORT]`")
+	flags.StringVar(&config.Node.Dir, "dir", "", "keep files in `DIR` (default brasa/node in the user's cache directory)")
+	flags.Func("slots", "run `N` tasks at once (default one for each processor)", setCount(&config.Node.Slots))
+	flags.Func("memory", "give each executor a budget of `SIZE` (default half the machine's memory)", setSize(&config.Node.Memory))
+	flags.Func("timeout", "give up on a peer that is silent for `DURATION` (default "+rpc.DefaultTimeout.String()+")", setDuration(&config.Node.Timeout))
 	flags.Func("drain-timeout", "drain for at most `DURATION` (default "+drainBound.String()+")", setDuration(&drainBound))
-	flags.BoolVar(&tied, "until-stdin-ends", false, "stop when standard input ends")
+	flags.Func("role", "`ROLE` is compute to hold no replicas, or store to run no programs (default both)", func(role string) error {
+		if config.NoStore, config.Node.NoTasks = role == "compute", role == "store"; !config.NoStore && !config.Node.NoTasks && role != "both" {
+			return errors.New("want compute, store or both")
+		}
+		return nil
+	})
+	flags.StringVar(&config.Store.Contact.Zone, "zone", "", "keep replicas of a shard apart from others in `ZONE`")
+	flags.Func("weight", "hold `W` times the usual share of replicas (default 1)", setNumber(&config.Store.Contact.Weight, 0.01, 100))
+	flags.Func("resp", "take Redis clients at `ADDR`, and forward (default the node's port + 100)", setAddress(&config.RESP))
+	flags.Func("resp-cluster", "take Redis Cluster clients at `ADDR` (default the node's port + 200)", setAddress(&config.RESPCluster))
+	flags.BoolVar(&config.RESPClear, "resp-clear", false, "let Redis clients on other machines use the data token without TLS")
+	storeFlags(flags, &config.Store)
+	flags.BoolVar(&tied, "until-stdin-ends", false, "for up: stop when standard input ends, and print all addresses")
 	cobra.CheckErr(flags.MarkHidden("until-stdin-ends"))
 	return cmd
 }
 
-func runNode(config node.Config, drainBound time.Duration, tied bool) (err error) {
+// storeFlags adds the flags that up passes on to its nodes.
+func storeFlags(flags *pflag.FlagSet, c *store.Config) {
+	size := func(bytes int64) string { return strings.ReplaceAll(host.FormatSize(bytes), " ", "") }
+	flags.Func("store-memory", "give the store's cache `SIZE` (default "+size(store.DefaultMemory)+")", setSize(&c.Memory))
+	flags.Func("move-rate", "send at most `SIZE` a second to move replicas (default "+size(store.DefaultMoveRate)+")", setSize(&c.MoveRate))
+	flags.Func("split-size", "split a shard that has grown to `SIZE` (default "+size(directory.DefaultSplitSize)+")", setSize(&c.Policy.SplitSize))
+	flags.Func("split-rate", fmt.Sprintf("split a hot shard that serves `N` keys a second (default %d)", directory.DefaultSplitRate),
+		setNumber(&c.Policy.SplitRate, 1, 1e12))
+	flags.Func("replace-after", "replace the replicas of a node that is silent for `DURATION` (default "+directory.DefaultReplaceAfter.String()+")",
+		setDuration(&c.Policy.ReplaceAfter))
+}
+
+// storeArgs returns the flags that give c. One that is 0 is left out.
+func storeArgs(c store.Config) (args []string) {
+	add := func(flag string, given bool, value any) {
+		if given {
+			args = append(args, flag, fmt.Sprint(value))
+		}
+	}
+	add("--store-memory", c.Memory != 0, c.Memory)
+	add("--move-rate", c.MoveRate != 0, c.MoveRate)
+	add("--split-size", c.Policy.SplitSize != 0, c.Policy.SplitSize)
+	add("--split-rate", c.Policy.SplitRate != 0, c.Policy.SplitRate)
+	add("--replace-after", c.Policy.ReplaceAfter != 0, c.Policy.ReplaceAfter)
+	return args
+}
+
+func runNode(all daemon.Config, drainBound time.Duration, tied bool) (err error) {
+	config := &all.Node
 	if config.Token, err = rpc.EnvToken(); err != nil {
 		return err
 	}
 	if config.Join == "" {
 		config.Listen = cmp.Or(config.Listen, defaultAddress)
 	}
-	if cache, err := os.UserCacheDir(); err == nil {
-		config.Dir = cmp.Or(config.Dir, filepath.Join(cache, "brasa", "node"))
+	if cache, err := os.UserCacheDir(); err == nil && config.Dir == "" {
+		config.Dir, all.DefaultDir = filepath.Join(cache, "brasa", "node"), true
 	}
 	config.Publish = true
 	config.Log = slog.New(slog.NewTextHandler(os.Stderr, nil))
@@ -90,15 +135,23 @@ func runNode(config node.Config, drainBound time.Duration, tied bool) (err error
 		}()
 	}
 
-	n, err := node.StartContext(soon, config)
+	n, err := daemon.Start(soon, all)
 	if err != nil {
 		if soon.Err() != nil {
 			return nil
 		}
 		return err
 	}
-	fmt.Println(n.Address())
-	<-soon.Done()
+	if proxy, cluster := n.RESP(); tied {
+		fmt.Println(n.Address(), proxy, cluster)
+	} else {
+		fmt.Println(n.Address())
+	}
+	select {
+	case <-soon.Done():
+	case <-n.Failed():
+		return n.Close()
+	}
 	ctx, cancel := context.WithTimeout(now, drainBound)
 	defer cancel()
 	if errors.Is(n.Drain(ctx), context.DeadlineExceeded) {

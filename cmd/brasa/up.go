@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -12,7 +11,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -22,6 +20,7 @@ import (
 
 	"github.com/brasa-engine/brasa/internal/node"
 	"github.com/brasa-engine/brasa/internal/rpc"
+	"github.com/brasa-engine/brasa/internal/store"
 )
 
 func upCommand() *cobra.Command {
@@ -44,6 +43,7 @@ second signal ends them at once.`,
 	flags.Func("slots", "give each node `N` slots (default a share of the processors)", setCount(&c.slots))
 	flags.Func("memory", "give each executor a budget of `SIZE` (default a share of half the memory)", setSize(&c.memory))
 	flags.Func("timeout", "give up on a peer that is silent for `DURATION` (default "+rpc.DefaultTimeout.String()+")", setDuration(&c.timeout))
+	storeFlags(flags, &c.store)
 	cobra.CheckErr(cmd.MarkFlagRequired("nodes"))
 	cobra.CheckErr(cmd.MarkFlagRequired("dir"))
 	return cmd
@@ -57,8 +57,10 @@ type clusterFile struct {
 }
 
 type nodeEntry struct {
-	PID     int    `json:"pid"`
-	Address string `json:"address"`
+	PID         int    `json:"pid"`
+	Address     string `json:"address"`
+	RESP        string `json:"resp"`
+	RESPCluster string `json:"resp_cluster"`
 }
 
 // A localCluster runs nodes as child processes.
@@ -67,6 +69,7 @@ type localCluster struct {
 	memory      int64
 	timeout     time.Duration
 	dir         string
+	store       store.Config
 
 	running sync.WaitGroup
 
@@ -158,7 +161,7 @@ func (c *localCluster) nodeArgs(i int, join string) []string {
 	if join != "" {
 		args = append(args, "--join", join)
 	}
-	return args
+	return append(args, storeArgs(c.store)...)
 }
 
 // startNode returns when node i is ready.
@@ -182,7 +185,8 @@ func (c *localCluster) startNode(i int, join string, env []string) (nodeEntry, e
 	if err != nil {
 		return nodeEntry{}, err
 	}
-	address, err := bufio.NewReader(stdout).ReadString('\n')
+	entry := nodeEntry{PID: cmd.Process.Pid}
+	_, err = fmt.Fscanln(stdout, &entry.Address, &entry.RESP, &entry.RESPCluster)
 	c.running.Go(func() {
 		if err := cmd.Wait(); err != nil {
 			fmt.Fprintf(os.Stderr, "brasa: node %d ended: %v\n", i+1, err)
@@ -191,7 +195,7 @@ func (c *localCluster) startNode(i int, join string, env []string) (nodeEntry, e
 	if err != nil {
 		return nodeEntry{}, fmt.Errorf("node %d did not start", i+1)
 	}
-	return nodeEntry{cmd.Process.Pid, strings.TrimSpace(address)}, nil
+	return entry, nil
 }
 
 func (c *localCluster) launch(cmd *exec.Cmd) error {

@@ -22,6 +22,45 @@ type roster struct {
 	changed chan struct{}
 	// coordinator is its address, on another node that is in touch with it.
 	coordinator string
+	// leading is set on the coordinator.
+	leading bool
+}
+
+// lead makes self the coordinator. The others stay listed, until dismiss, while they come to register.
+func (r *roster) lead(self rpc.Member, lost string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	others := slices.DeleteFunc(slices.Clone(r.members), func(m rpc.Member) bool { return m.Address == self.Address || m.Address == lost })
+	r.leading, r.coordinator, r.calls = true, "", map[string]*rpc.Stream{self.Address: nil}
+	r.setLocked(append([]rpc.Member{self}, others...))
+}
+
+// dismiss drops the members that have not registered.
+func (r *roster) dismiss() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.setLocked(slices.DeleteFunc(slices.Clone(r.members), func(m rpc.Member) bool {
+		_, registered := r.calls[m.Address]
+		return !registered
+	}))
+}
+
+// resign sends the members away, to register with the next coordinator.
+func (r *roster) resign() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, call := range r.calls {
+		if call != nil {
+			call.Abort(errNotJoined)
+		}
+	}
+	r.leading, r.calls = false, nil
+}
+
+func (r *roster) leads() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.leading
 }
 
 // get returns the members, and a channel that is closed when they change.
@@ -43,11 +82,12 @@ func (r *roster) setLocked(members []rpc.Member) {
 }
 
 // register adds or updates m. It replaces an earlier node at the same address.
-func (r *roster) register(m rpc.Member, call *rpc.Stream) {
+// It reports whether this node is the coordinator, and does nothing otherwise.
+func (r *roster) register(m rpc.Member, call *rpc.Stream) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.calls == nil {
-		r.calls = map[string]*rpc.Stream{}
+	if !r.leading {
+		return false
 	}
 	if old := r.calls[m.Address]; old != nil && old != call {
 		old.Abort(fmt.Errorf("%w: another node has joined as %s", rpc.ErrRefused, m.Address))
@@ -60,6 +100,7 @@ func (r *roster) register(m rpc.Member, call *rpc.Stream) {
 		members = append(members, m)
 	}
 	r.setLocked(members)
+	return true
 }
 
 func (r *roster) remove(address string, call *rpc.Stream) {
@@ -137,13 +178,12 @@ func (n *Node) serveJoin(s *rpc.Stream, m rpc.Member) error {
 		return fmt.Errorf("%w: a node cannot join itself, or a node with its own address", rpc.ErrRefused)
 	case net.ParseIP(host).IsLoopback() && !s.FromLoopback():
 		return fmt.Errorf("%w: other machines cannot reach %s; give the node an address with --listen", rpc.ErrRefused, m.Address)
-	case n.config.Join != "":
-		if members, _ := n.roster.get(); len(members) > 0 {
-			return s.Put(rpc.Roster{Redirect: members[0].Address})
+	case !n.roster.register(m, s):
+		if coordinator := n.roster.coordinatorAddress(); coordinator != "" {
+			return s.Put(rpc.Roster{Redirect: coordinator})
 		}
 		return errNotJoined
 	}
-	n.roster.register(m, s)
 	defer n.roster.remove(m.Address, s)
 	n.log.Info("node joined", "address", m.Address, "id", m.ID)
 
@@ -170,103 +210,4 @@ func reason(err error) string {
 		return "disconnected"
 	}
 	return err.Error()
-}
-
-// join registers with the coordinator, and keeps the node registered until it closes.
-func (n *Node) join(ctx context.Context) error {
-	stop := context.AfterFunc(ctx, func() { n.cancel(context.Cause(ctx)) })
-	defer stop()
-	var call *rpc.Stream
-	register := func() (err error) {
-		call, err = n.register()
-		return err
-	}
-	if err := n.retry(n.ctx, register); err != nil {
-		return err
-	}
-	n.wg.Go(func() {
-		for {
-			err := n.stayRegistered(call)
-			for err != nil {
-				if n.ctx.Err() == nil {
-					n.log.Warn("lost the coordinator; running programs go on", "reason", reason(err))
-				}
-				pause := time.Second // for a refusal, which is unlikely to pass soon
-				if errors.Is(err, rpc.ErrUnreachable) {
-					pause = 0
-				}
-				if rpc.Sleep(n.ctx, pause) != nil {
-					return
-				}
-				err = n.retry(n.ctx, register)
-			}
-			n.log.Info("joined again")
-		}
-	})
-	return context.Cause(ctx)
-}
-
-// retry repeats try for as long as the node to join cannot be reached.
-func (n *Node) retry(ctx context.Context, try func() error) error {
-	for first := true; ; first = false {
-		err := try()
-		if !errors.Is(err, rpc.ErrUnreachable) {
-			return err
-		}
-		if first && ctx.Err() == nil {
-			n.log.Info("waiting for the coordinator", "reason", err)
-		}
-		if err := rpc.Sleep(ctx, rpc.RetryInterval); err != nil {
-			return err
-		}
-	}
-}
-
-// register opens a Join call, and returns it once the first list has come.
-func (n *Node) register() (*rpc.Stream, error) {
-	call, err := n.client.Open(n.ctx, n.coordinator, rpc.RouteJoin, n.member())
-	if err != nil {
-		return nil, err
-	}
-	var roster rpc.Roster
-	if err := call.Get(&roster); err != nil {
-		call.Close()
-		return nil, err
-	}
-	if roster.Redirect != "" {
-		call.Close()
-		if n.coordinator != n.config.Join || roster.Redirect == n.coordinator {
-			return nil, errNotJoined
-		}
-		n.coordinator = roster.Redirect
-		return n.register()
-	}
-	call.SetTimeout(roster.Timeout)
-	n.roster.mirror(n.coordinator, roster.Members)
-	return call, nil
-}
-
-// stayRegistered follows call until it fails.
-func (n *Node) stayRegistered(call *rpc.Stream) error {
-	var wg sync.WaitGroup
-	defer wg.Wait()
-	defer call.Close()
-	wg.Go(func() { n.onDrain(call.Context(), func() { _ = call.Put(true) }) })
-	for {
-		var roster rpc.Roster
-		if err := call.Get(&roster); err != nil {
-			n.roster.mirror("", nil)
-			return err
-		}
-		n.roster.mirror(n.coordinator, roster.Members)
-	}
-}
-
-// onDrain calls tell if the node begins to drain before ctx ends.
-func (n *Node) onDrain(ctx context.Context, tell func()) {
-	select {
-	case <-n.draining.Done():
-		tell()
-	case <-ctx.Done():
-	}
 }

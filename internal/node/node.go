@@ -19,10 +19,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -39,7 +41,8 @@ type Config struct {
 	Listen string
 	// Advertise is how others reach the node: a host, with a port if it is not Listen's.
 	Advertise string
-	// Join is the address of any member. Without it, the node is the coordinator.
+	// Join is the address of any member. Without it, the node is the coordinator
+	// until another is elected.
 	Join string
 	// Token defaults, with Join, to what rpc.FindToken finds. A coordinator
 	// makes one, and keeps it in Dir if there is a Dir.
@@ -49,6 +52,8 @@ type Config struct {
 	Dir string
 	// Slots is how many tasks run at once, by default one for each processor.
 	Slots int
+	// NoTasks makes a node that runs no programs.
+	NoTasks bool
 	// Memory is the budget of each executor, by default half the machine's.
 	Memory int64
 	// Timeout is how long a peer may be silent.
@@ -62,11 +67,15 @@ type Config struct {
 	Publish bool
 	// Log defaults to no logging.
 	Log *slog.Logger
+	// Extend is called once the node has its address and token, and returns more routes to serve.
+	Extend func(context.Context, *Node) (map[rpc.Route]rpc.Handler, error) `json:"-"`
 }
 
 func (c Config) withDefaults() Config {
 	c.Listen = cmp.Or(c.Listen, "127.0.0.1:0")
-	c.Slots = cmp.Or(c.Slots, runtime.GOMAXPROCS(0))
+	if c.Slots = cmp.Or(c.Slots, runtime.GOMAXPROCS(0)); c.NoTasks {
+		c.Slots = 0
+	}
 	if c.Memory == 0 {
 		c.Memory = DefaultMemory()
 	}
@@ -104,9 +113,7 @@ type Node struct {
 	server    *rpc.Server
 	client    *rpc.Client
 
-	// coordinator is the address to register at: Join, or where that node sent us.
-	coordinator string
-
+	election election
 	roster   roster
 	slots    slots
 	binaries binaries
@@ -131,7 +138,7 @@ func StartContext(ctx context.Context, c Config) (*Node, error) {
 		return nil, errors.New("slots, memory and timeout cannot be negative")
 	}
 	c = c.withDefaults()
-	n := &Node{config: c, log: c.Log, coordinator: c.Join, scratch: scratch.Open(c.Dir), sessions: map[string]*session{}}
+	n := &Node{config: c, log: c.Log, scratch: scratch.Open(c.Dir), sessions: map[string]*session{}}
 	n.ctx, n.cancel = context.WithCancelCause(context.Background())
 	n.draining, n.beginDrain = context.WithCancel(context.Background())
 	n.close = sync.OnceValue(n.shutDown)
@@ -151,12 +158,10 @@ func (n *Node) start(ctx context.Context) error {
 		_ = listener.Close()
 		return err
 	}
-	if n.config.Join != "" {
-		if err := n.join(ctx); err != nil {
-			return fmt.Errorf("joining the cluster: %w", err)
-		}
+	if err := n.join(ctx); err != nil {
+		return fmt.Errorf("joining the cluster: %w", err)
 	}
-	n.log.Info("node is ready", "id", n.self.ID, "coordinator", n.config.Join == "",
+	n.log.Info("node is ready", "id", n.self.ID, "coordinator", n.roster.leads(),
 		"slots", n.self.Slots, "memory", host.FormatSize(n.self.Memory))
 	return nil
 }
@@ -170,7 +175,7 @@ func (n *Node) serve(ctx context.Context, listener net.Listener) (err error) {
 	}
 	n.log = n.log.With("node", n.self.Address)
 	if n.config.Join == "" {
-		n.roster.register(n.self, nil)
+		n.roster.lead(n.self, "")
 	}
 	if n.dir, err = n.scratch.NewPath(); err != nil {
 		return err
@@ -183,7 +188,7 @@ func (n *Node) serve(ctx context.Context, listener net.Listener) (err error) {
 		return err
 	}
 	n.client.SetTimeout(n.config.Timeout)
-	n.server, err = rpc.Serve(listener, n.config.Token, n.config.Timeout, map[rpc.Route]rpc.Handler{
+	routes := map[rpc.Route]rpc.Handler{
 		rpc.RouteJoin:    rpc.Handle(n.serveJoin),
 		rpc.RouteMembers: rpc.Handle(n.serveMembers),
 		rpc.RouteWatch:   rpc.Handle(n.serveWatch),
@@ -193,7 +198,21 @@ func (n *Node) serve(ctx context.Context, listener net.Listener) (err error) {
 		rpc.RouteRun:     rpc.Handle(n.serveRun),
 		rpc.RouteLogs:    rpc.Handle(n.serveLogs),
 		rpc.RouteStop:    rpc.Handle(n.serveStop),
-	})
+	}
+	if n.config.NoTasks {
+		refuse := func(*rpc.Stream) error {
+			return fmt.Errorf("%w: the node is store-only, and runs no programs", rpc.ErrRefused)
+		}
+		routes[rpc.RouteAttach], routes[rpc.RouteRun] = refuse, refuse
+	}
+	if n.config.Extend != nil {
+		more, err := n.config.Extend(ctx, n)
+		if err != nil {
+			return err
+		}
+		maps.Copy(routes, more)
+	}
+	n.server, err = rpc.Serve(listener, n.config.Token, n.config.Timeout, routes)
 	return err
 }
 
@@ -201,6 +220,16 @@ func newID() string { return strings.ToLower(rand.Text()[:10]) }
 
 // Address is where others reach the node.
 func (n *Node) Address() string { return n.self.Address }
+
+// Others returns the addresses of the other members as far as the node knows them, and Join.
+func (n *Node) Others() []string {
+	members, _ := n.roster.get()
+	addresses := []string{n.config.Join}
+	for _, m := range members {
+		addresses = append(addresses, m.Address)
+	}
+	return slices.DeleteFunc(addresses, func(address string) bool { return address == "" || address == n.self.Address })
+}
 
 // Token is the cluster's token.
 func (n *Node) Token() string { return n.config.Token }
@@ -213,7 +242,7 @@ func (n *Node) member() rpc.Member {
 
 func (n *Node) serveStatus(s *rpc.Stream, _ struct{}) error {
 	return s.Put(rpc.Status{
-		Node: n.member(), Coordinator: n.config.Join == "",
+		Node: n.member(), Coordinator: n.roster.leads(),
 		Programs: n.programs(), Drivers: n.drivers.status(),
 	})
 }
@@ -223,9 +252,7 @@ func (n *Node) serveStatus(s *rpc.Stream, _ struct{}) error {
 func (n *Node) Drain(ctx context.Context) error {
 	n.log.Info("draining")
 	n.beginDrain()
-	if n.config.Join == "" {
-		n.roster.register(n.member(), nil)
-	}
+	n.roster.register(n.member(), nil)
 	const poll = 10 * time.Millisecond
 	var err error
 	var idle time.Duration

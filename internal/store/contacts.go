@@ -23,12 +23,12 @@ type contacts struct {
 	saving sync.Mutex // guards home
 	home   *Home
 
-	mu      sync.Mutex
-	cluster string
-	self    proto.Contact
-	removed bool
-	peers   map[proto.NodeID]proto.Contact
-	unsaved bool
+	mu                   sync.Mutex
+	cluster              string
+	self                 proto.Contact
+	removed, collections bool
+	peers                map[proto.NodeID]proto.Contact
+	unsaved              bool
 }
 
 // A greeting is both halves of a Greet call.
@@ -47,8 +47,7 @@ func (c *contacts) boot(home *Home, contact proto.Contact, mayFound bool) error 
 	if id.Cluster == "" && mayFound && len(id.Peers) == 0 {
 		id.Cluster, id.Founder, contact.ID = strings.ToLower(rand.Text()[:12]), true, 1
 	}
-	id.Founder = id.Founder || mayFound
-	c.home, c.cluster, c.self, c.unsaved = home, id.Cluster, contact, true
+	c.home, c.cluster, c.self, c.collections, c.unsaved = home, id.Cluster, contact, id.Collections, true
 	c.peers = map[proto.NodeID]proto.Contact{}
 	c.learn(id.Peers...)
 	return c.save()
@@ -59,7 +58,8 @@ func (c *contacts) save() error {
 	defer c.saving.Unlock()
 	c.mu.Lock()
 	id, unsaved := &c.home.identity, c.unsaved
-	id.Cluster, id.Contact, id.Removed, id.Peers, c.unsaved = c.cluster, c.self, c.removed, slices.Collect(maps.Values(c.peers)), false
+	id.Cluster, id.Contact, id.Removed, id.Collections = c.cluster, c.self, c.removed, c.collections
+	id.Peers, c.unsaved = slices.Collect(maps.Values(c.peers)), false
 	c.mu.Unlock()
 	if !unsaved {
 		return nil
@@ -109,6 +109,9 @@ func (c *contacts) follow(m *proto.Map) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if len(m.Collections) > 0 && !c.collections {
+		c.collections, c.unsaved = true, true
+	}
 	for id := range c.peers {
 		if gone(m, id) {
 			delete(c.peers, id)
@@ -197,6 +200,9 @@ func (s *Store) greetAll(strangers map[string]bool) {
 			mu.Lock()
 			defer mu.Unlock()
 			switch {
+			case (errors.Is(err, rpc.ErrToken) || errors.Is(err, rpc.ErrVersion)) && !strangers[address]:
+				strangers[address] = true
+				s.log.Error("a member of the store refuses this node", "error", err)
 			case err != nil:
 			case reply.Cluster == cluster:
 				s.learn(append(reply.Contacts, reply.From)...)
@@ -242,10 +248,14 @@ func (s *Store) admit(hello router.Hello) error {
 }
 
 // Ready returns once the node is a member with its place in the directory's group, so that no
-// other node is a single point of failure for longer than it must be.
+// other node is a single point of failure for longer than it must be. A member that starts
+// again may be ahead of the majority, so it waits only a moment.
 func (s *Store) Ready(ctx context.Context) error {
-	for {
+	for start := time.Now(); ; {
 		self, m := s.View()
+		if s.rejoins && time.Since(start) > 5*s.config.Faults.Tick {
+			return context.Cause(s.ctx)
+		}
 		if m != nil && m.Node(self) != nil && m.Directory.On(self) != 0 && s.loop.elected.Load() != 0 &&
 			m.Directory.Votes(self) == slices.Contains(m.Directory.Targets, self) {
 			return nil

@@ -30,7 +30,9 @@ type identity struct {
 	Founder bool `json:",omitempty"`
 	// Removed says that the directory has let the node go, so that it holds nothing of value.
 	Removed bool `json:",omitempty"`
-	Peers   []proto.Contact
+	// Collections says that the cluster has had some.
+	Collections bool `json:",omitempty"`
+	Peers       []proto.Contact
 }
 
 // A Home is a store's directory, locked.
@@ -49,6 +51,37 @@ type Claim struct {
 	Joins   bool
 	// Cluster is the ID of the cluster that the node joins, if it could be asked.
 	Cluster string
+	// Casual says that nobody chose Dir, so that nodes of any cluster may have used it.
+	Casual bool
+}
+
+// A fit is how likely a directory is to be the one that a node should have.
+type fit int
+
+const (
+	fitsNot    fit = iota // it has data of another cluster
+	fitsMember            // a node that joins none could go on as the member that it was
+	fitsEmpty             // it is of another cluster, which had no collections
+	fitsCluster
+	fitsRole
+	fitsAddress
+)
+
+func (c Claim) fit(id identity) fit {
+	foreign := c.Cluster != "" && id.Cluster != "" && id.Cluster != c.Cluster
+	switch {
+	case foreign && (id.Collections || c.Casual):
+		return fitsNot
+	case foreign:
+		return fitsEmpty
+	case id.Address == c.Address:
+		return fitsAddress
+	case id.Founder != c.Joins:
+		return fitsRole
+	case c.Cluster != "" || id.Cluster == "":
+		return fitsCluster
+	}
+	return fitsMember
 }
 
 // ClaimHome locks the directory that the node had before, or else a new one. Nodes may share
@@ -65,25 +98,29 @@ func ClaimHome(c Claim) (*Home, error) {
 		return nil, err
 	}
 	slices.Sort(names)
-	// Each pass accepts more. A directory is read before it is locked, so that nodes that start
-	// together do not take each other's for a moment.
-	for _, fits := range []func(identity) bool{
-		func(id identity) bool { return id.Address == c.Address },
-		func(id identity) bool { return id.Founder != c.Joins },
-		func(id identity) bool { return c.Cluster != "" || id.Cluster == "" },
-	} {
-		for _, name := range names {
-			if number, ok := strings.CutPrefix(name, "store"); !ok || strings.Trim(number, "-0123456789") != "" {
-				continue
-			}
-			h := &Home{fs: c.FS, path: c.FS.PathJoin(c.Dir, name)}
-			if err := h.read(); err != nil {
+	// A directory is read before it is locked, so that nodes that start together do not take
+	// each other's for a moment.
+	var homes []*Home
+	for _, name := range names {
+		if number, ok := strings.CutPrefix(name, "store"); ok && strings.Trim(number, "-0123456789") == "" {
+			homes = append(homes, &Home{fs: c.FS, path: c.FS.PathJoin(c.Dir, name)})
+			if err := homes[len(homes)-1].read(); err != nil {
 				return nil, err
 			}
-			if id := h.identity; fits(id) && (c.Cluster == "" || id.Cluster == "" || id.Cluster == c.Cluster) && h.tryLock() == nil {
-				return h, h.prepare()
-			}
 		}
+	}
+	slices.SortStableFunc(homes, func(a, b *Home) int { return int(c.fit(b.identity) - c.fit(a.identity)) })
+	for _, h := range homes {
+		fit := c.fit(h.identity)
+		if fit < fitsEmpty && c.Casual || h.tryLock() != nil {
+			continue
+		}
+		if fit == fitsNot {
+			_ = h.Release()
+			return nil, fmt.Errorf("%s holds data of another cluster than the one to join: join a member of that one, "+
+				"or give another --dir", h.path)
+		}
+		return h, h.prepare(fit == fitsEmpty)
 	}
 	for n := 1; ; n++ {
 		name := strings.TrimSuffix("store-"+strconv.Itoa(n), "-1")
@@ -96,7 +133,7 @@ func ClaimHome(c Claim) (*Home, error) {
 			return nil, err
 		}
 		if err := h.tryLock(); err == nil {
-			return h, h.prepare()
+			return h, h.prepare(false)
 		} else if n > len(names)+100 { // not just nodes that start together
 			return nil, err
 		}
@@ -136,14 +173,20 @@ func (h *Home) read() error {
 }
 
 // prepare reads the identity under the lock, and makes one for a new or removed node.
-func (h *Home) prepare() (err error) {
+func (h *Home) prepare(anew bool) (err error) {
 	defer func() {
 		if err != nil {
 			_ = h.Release()
 		}
 	}()
-	if err := h.read(); err != nil || h.identity.UID != "" && !h.identity.Removed {
+	if err := h.read(); err != nil {
 		return err
+	}
+	if anew {
+		h.identity.Removed, h.identity.Peers = true, nil
+	}
+	if h.identity.UID != "" && !h.identity.Removed {
+		return nil
 	}
 	data := h.fs.PathJoin(h.path, "data")
 	if _, err := h.fs.Stat(data); err == nil && !h.identity.Removed {

@@ -237,6 +237,7 @@ func (l *loop) setMap(m *proto.Map) {
 	}
 	l.shared.Store(m)
 	l.contacts.follow(m)
+	must(l.contacts.save()) // which is seldom needed
 	l.meet(m.Nodes)
 	l.publish()
 	l.post((*loop).followMap)

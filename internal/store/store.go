@@ -47,7 +47,9 @@ type Config struct {
 	// Contact has the node's addresses, zone and weight.
 	Contact proto.Contact
 	// Join is the address of any member. A new store without one founds a cluster.
-	Join  string
+	Join string
+	// Peers are the members as Join has listed them, if it could be asked.
+	Peers []proto.Node
 	Token string
 	// Memory bounds the cache and the write buffers. Logs take up to an eighth as much again.
 	Memory int64
@@ -95,7 +97,8 @@ type Store struct {
 	loop     loop
 	keeper   keeper
 	// member is set once the node has an ID, and until it is removed.
-	member atomic.Bool
+	member  atomic.Bool
+	rejoins bool // it was one when it started
 	// view is the map with what the node knows better, or nil if that must be worked out again.
 	view atomic.Pointer[proto.Map]
 	// wipes counts the spans whose rows have been removed or replaced. A read that the loop has
@@ -118,6 +121,10 @@ func Open(c Config) (_ *Store, err error) {
 	s.inbox.wake, s.inbox.ended, s.keeper.poked = make(chan struct{}, 1), make(chan struct{}), make(chan struct{}, 1)
 	s.snapshots = make(chan snapshotJob, proto.MaxShards)
 	defer func() {
+		if cause, failed := recovered(recover()); failed {
+			s.fail(cause)
+			err = cause
+		}
 		if err != nil {
 			err = errors.Join(fmt.Errorf("the store in %s: %w", c.Home.path, err), s.Close())
 		}
@@ -134,9 +141,13 @@ func Open(c Config) (_ *Store, err error) {
 	if err := s.contacts.boot(c.Home, c.Contact, c.Join == ""); err != nil {
 		return nil, err
 	}
+	for _, peer := range c.Peers {
+		s.contacts.learn(peer.Contact)
+	}
 	if err := s.loop.recover(s); err != nil {
 		return nil, err
 	}
+	s.rejoins = s.member.Load()
 	s.spawn(s.loop.run)
 	s.spawn(s.loop.sync)
 	s.spawn(s.stayInTouch)
@@ -185,6 +196,12 @@ func (s *Store) HandOver(ctx context.Context) {
 	for handing := true; handing && rpc.Sleep(ctx, s.config.Faults.Tick/10) == nil; {
 		handing, _ = ask(ctx, s, (*loop).handOver)
 	}
+}
+
+// Halt stops the store as a power cut would: once it returns, nothing more is acknowledged.
+func (s *Store) Halt() {
+	s.cancel(ErrClosed)
+	<-s.inbox.ended
 }
 
 // Close stops the store and releases its directory. It may be called again.

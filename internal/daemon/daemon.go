@@ -1,0 +1,212 @@
+// Package daemon puts together what `brasa node` runs: a node that runs programs, its part of
+// the store, and the ports for Redis clients. Programs link only the first, so they stay small.
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/brasa-engine/brasa/internal/node"
+	"github.com/brasa-engine/brasa/internal/resp"
+	"github.com/brasa-engine/brasa/internal/rpc"
+	"github.com/brasa-engine/brasa/internal/store"
+	"github.com/brasa-engine/brasa/internal/store/proto"
+	"github.com/brasa-engine/brasa/internal/store/router"
+)
+
+const (
+	// readyWait bounds the wait for the store at the start. Programs can run without it.
+	readyWait = 5 * time.Second
+	// handOverWait bounds the passing on of leaderships at the end.
+	handOverWait = 3 * time.Second
+)
+
+// Config describes a daemon.
+type Config struct {
+	Node node.Config
+	// NoStore makes a node that holds no replicas. It still forwards to those that do.
+	NoStore bool
+	// Store's home, addresses, Join, Token and Log are filled in.
+	Store store.Config
+	// DefaultDir says that the user did not choose the node's directory.
+	DefaultDir bool
+	// FS is where the store's files are, by default on disk.
+	FS vfs.FS `json:"-"`
+	// RESP and RESPCluster are where Redis clients connect. By default they are beside the node's port.
+	RESP, RESPCluster string
+	// RESPClear lets other machines use the data token without TLS.
+	RESPClear bool
+}
+
+// A Daemon is running.
+type Daemon struct {
+	*node.Node
+	config Config
+	log    *slog.Logger
+
+	store  *store.Store // or nil
+	router *router.Router
+	ports  ports
+	resp   *resp.Server
+}
+
+// Start returns once the node serves and has joined. ctx has no later effect.
+func Start(ctx context.Context, c Config) (_ *Daemon, err error) {
+	if c.NoStore && c.Node.NoTasks {
+		return nil, errors.New("a node must run programs, hold replicas, or both")
+	}
+	if !c.NoStore && c.Node.Dir == "" {
+		return nil, errors.New("the store needs a directory: give --dir")
+	}
+	d := &Daemon{config: c, log: cmp.Or(c.Node.Log, slog.New(slog.DiscardHandler))}
+	c.Node.Extend = d.extend
+	if d.Node, err = node.StartContext(ctx, c.Node); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	if d.store != nil {
+		waiting, cancel := context.WithTimeout(ctx, readyWait)
+		defer cancel()
+		if err := d.store.Ready(waiting); d.store.Context().Err() != nil || ctx.Err() != nil {
+			return nil, errors.Join(err, d.Close())
+		} else if err != nil {
+			d.log.Warn("the store's directory has no majority yet; programs can run meanwhile")
+		}
+	}
+	return d, nil
+}
+
+// extend starts all but the node, and returns their routes.
+func (d *Daemon) extend(ctx context.Context, n *node.Node) (routes map[rpc.Route]rpc.Handler, err error) {
+	d.log = d.log.With("node", n.Address())
+	gate, err := rpc.NewGate(n.Token())
+	if err != nil {
+		return nil, err
+	}
+	view := func() (proto.NodeID, *proto.Map) { return 0, nil }
+	if d.config.NoStore {
+		routes, err = d.forward(n)
+	} else if routes, err = d.openStore(ctx, n); err == nil {
+		view = d.store.View
+	}
+	if err != nil {
+		return nil, err
+	}
+	d.resp = resp.Serve(d.ports.proxy, d.ports.cluster, resp.Config{
+		Router: d.router, Gate: gate, View: view, AllowClear: d.config.RESPClear, Log: d.log,
+	})
+	proxy, cluster := d.RESP()
+	d.log.Info("Redis clients may connect", "proxy", proxy, "cluster", cluster)
+	return routes, nil
+}
+
+var errNoStore = fmt.Errorf("%w: the cluster has no store, since its first node is compute-only", rpc.ErrRefused)
+
+// forward starts a compute-only node's client of the store.
+func (d *Daemon) forward(n *node.Node) (_ map[rpc.Route]rpc.Handler, err error) {
+	if err := d.ports.listen(d.config, n.Address(), proto.Contact{}); err != nil {
+		return nil, err
+	}
+	d.router, err = router.New(router.Config{Token: n.Token(), InNode: true, Seeds: n.Others})
+	return map[rpc.Route]rpc.Handler{
+		rpc.RouteMap: rpc.Handle(func(s *rpc.Stream, request router.MapRequest) error {
+			if d.config.Node.Join == "" {
+				return errNoStore
+			}
+			return d.router.ServeMap(s, request)
+		}),
+	}, err
+}
+
+func (d *Daemon) openStore(ctx context.Context, n *node.Node) (map[rpc.Route]rpc.Handler, error) {
+	c := d.config.Store
+	c.Join, c.Token, c.Log, c.Elected = d.config.Node.Join, n.Token(), d.log, n.Elect
+	claim := store.Claim{FS: d.config.FS, Dir: d.config.Node.Dir, Address: n.Address(), Joins: c.Join != "", Casual: d.config.DefaultDir}
+	if claim.Joins && c.Join != n.Address() {
+		m, err := askMap(ctx, c.Join, c.Token)
+		if errors.Is(err, rpc.ErrRefused) {
+			return nil, fmt.Errorf("joining the cluster: %w; give this node --role compute", err)
+		} else if err == nil {
+			claim.Cluster, c.Peers = m.Cluster, m.Nodes
+		}
+	}
+	var err error
+	if c.Home, err = store.ClaimHome(claim); err != nil {
+		return nil, err
+	}
+	if err := d.ports.listen(d.config, n.Address(), c.Home.Last()); err != nil {
+		return nil, errors.Join(err, c.Home.Release())
+	}
+	c.Contact.Address = n.Address()
+	c.Contact.RESP, c.Contact.RESPCluster = d.RESP()
+	if d.store, err = store.Open(c); err != nil {
+		return nil, err
+	}
+	d.log.Info("the store's files are kept", "dir", c.Home.Path())
+	d.router = d.store.Router()
+	return d.store.Routes(), nil
+}
+
+// askMap returns the map of the cluster to join, if the node at address is there yet.
+func askMap(ctx context.Context, address, token string) (*proto.Map, error) {
+	client, err := rpc.NewClient(token)
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	return rpc.Ask[*proto.Map](ctx, client, address, rpc.RouteMap, router.MapRequest{})
+}
+
+// RESP returns where Redis clients reach the proxy port and the cluster port.
+func (d *Daemon) RESP() (proxy, cluster string) {
+	return d.ports.address(d.ports.proxy), d.ports.address(d.ports.cluster)
+}
+
+// Store returns the node's store, or nil.
+func (d *Daemon) Store() *store.Store { return d.store }
+
+// Failed is closed when the store has stopped, for the reason that Close returns.
+func (d *Daemon) Failed() <-chan struct{} {
+	if d.store == nil {
+		return nil
+	}
+	return d.store.Context().Done()
+}
+
+// Drain passes on the node's leaderships, lets its programs go, and closes it. Its replicas
+// stay, for when it returns. If ctx ends first, it closes the node then and says so.
+func (d *Daemon) Drain(ctx context.Context) error {
+	if d.store != nil {
+		handing, cancel := context.WithTimeout(ctx, handOverWait)
+		defer cancel()
+		d.store.HandOver(handing)
+	}
+	return errors.Join(d.Node.Drain(ctx), d.Close())
+}
+
+// Close stops the daemon at once. It may be called again.
+func (d *Daemon) Close() (err error) {
+	if d.resp != nil {
+		d.resp.Close()
+	}
+	d.ports.close()
+	if d.Node != nil {
+		err = d.Node.Close()
+	}
+	if d.store != nil {
+		err = errors.Join(err, d.store.Close())
+		if cause := context.Cause(d.store.Context()); !errors.Is(cause, store.ErrClosed) {
+			err = errors.Join(cause, err)
+		}
+	} else if d.router != nil {
+		d.router.Close()
+	}
+	return err
+}

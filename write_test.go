@@ -25,20 +25,19 @@ var awkwardTexts = []string{
 }
 
 type everyCell struct {
-	Text     string
-	Maybe    *string `csv:"maybe, text"`
-	Small    int8
-	Large    uint64
-	Count    *int
-	Ratio    float64
-	Single   float32
-	Yes      bool
-	At       time.Time
-	When     *time.Time
-	Span     time.Duration
-	Address  netip.Addr
-	Skipped  func() `csv:"-" json:"-"`
-	internal int
+	Text    string
+	Maybe   *string `csv:"maybe, text "`
+	Small   int8
+	Large   uint64
+	Count   *int
+	Ratio   float64
+	Single  float32
+	Yes     bool
+	At      time.Time
+	When    *time.Time
+	Span    time.Duration
+	Address netip.Addr
+	Skipped func() `csv:"-" json:"-"`
 }
 
 func orNil[T any](r *rand.Rand, v T) *T {

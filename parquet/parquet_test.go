@@ -126,7 +126,7 @@ func TestSomeColumnsInOtherTypes(t *testing.T) {
 	e, rows := open(t), randomRows(100)
 	type row struct {
 		Small  *float64
-		I_d    uint16 //nolint:revive // matching ignores underscores
+		I_d    uint16
 		Text   []byte `csv:"The_Text"`
 		Key    string
 		Path   []*struct{ Tags []*string }
@@ -214,7 +214,7 @@ func TestWritesThatAreRefused(t *testing.T) {
 	failWith(t, writeError(t, e, struct{ At time.Time }{}), "field At: 0001-01-01", "timestamp(microsecond)")
 	failWith(t, writeError(t, e, struct{ Text string }{"\xff"}), `field Text: "\xff" is not UTF-8`)
 	failWith(t, writeError(t, e, struct{ Value any }{}), "field Value has type interface {}")
-	failWith(t, writeError(t, e, struct{ ID, Id int }{}), "fields ID and Id match the same column") //nolint:revive // the clash is the point
+	failWith(t, writeError(t, e, struct{ ID, Id int }{}), "fields ID and Id match the same column")
 	failWith(t, writeError(t, e, tree{}), "contains itself")
 	failWith(t, writeError(t, e, price{1000}), "1000 has more than 3 digits")
 }

@@ -54,7 +54,7 @@ func dialectOf(line []byte, names []string, separator byte) dialect {
 
 // skips reports whether a row is blank, rather than data.
 func (t *table) skips(row []byte) bool {
-	return isBlank(row, t.separator) && !(t.dialect.exact && bytes.Count(row, []byte{t.separator}) == t.width-1)
+	return isBlank(row, t.separator) && (!t.dialect.exact || bytes.Count(row, []byte{t.separator}) != t.width-1)
 }
 
 // looksLikeFormula reports whether a spreadsheet might evaluate text, or would after losing

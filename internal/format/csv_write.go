@@ -71,7 +71,7 @@ func (w *csvWriter) bind(t reflect.Type, o CSVWriteOptions, omit []string) ([]by
 		if err != nil {
 			return nil, fmt.Errorf("field %s: %w", f.name, err)
 		}
-		w.columns, names, text = append(w.columns, csvColumn{e, f.name, f.offset}), append(names, f.column()), text || e.Text
+		w.columns, names, text = append(w.columns, csvColumn{e, f.name, f.offset}), append(names, strings.TrimSpace(f.column())), text || e.Text
 	}
 	var header []byte
 	if !o.NoHeader {

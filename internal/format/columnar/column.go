@@ -198,7 +198,7 @@ func (c *column) begin(n int, reps, defs []byte, encoding meta.Encoding, values 
 		}
 		present = countLevel(c.defs, c.def)
 	}
-	c.indexed = present > 0 && (encoding == meta.RLEDictionary || encoding == meta.PlainDictionary)
+	c.indexed = present > 0 && (encoding == meta.RLEDictionary || encoding == meta.PlainDictionary) //nolint:staticcheck // files still have it
 	if c.indexed {
 		err = c.readIndexes(values, present)
 	} else {

@@ -23,7 +23,7 @@ const (
 
 // A Writer writes rows of one type to one file.
 type Writer struct {
-	file  *pq.Writer
+	file  *pq.GenericWriter[any]
 	shred shredFunc
 	shredder
 
@@ -50,7 +50,7 @@ func NewWriter(out io.Writer, t reflect.Type, omit []string, compression string,
 		return nil, err
 	}
 	// The first version of data pages is the one that every reader knows.
-	w.shred, w.file = shred, pq.NewWriter(out, pq.NewSchema("schema", root), pq.Compression(codec), pq.DataPageVersion(1),
+	w.shred, w.file = shred, pq.NewGenericWriter[any](out, pq.NewSchema("schema", root), pq.Compression(codec), pq.DataPageVersion(1),
 		pq.DictionaryMaxBytes(dictionaryBytes), pq.PageBufferSize(min(max(w.limit/len(w.leaves)/4, 8<<10), 256<<10)))
 	return w, nil
 }

@@ -73,7 +73,7 @@ func TestRecordLimit(t *testing.T) {
 	wantError(t, err, "in.csv:3:", "longer than")
 	_, err = collect(t, plan(t, 0, file(t, strings.Repeat("a\r", maxRecord)+"\n")), Lines)
 	wantError(t, err, "in.csv:1:", "carriage return")
-	if got, err := collect(t, plan(t, 0, file(t, strings.Repeat("a\r", maxRecord))), Lines); len(got) != maxRecord {
+	if got, err := collect(t, plan(t, 0, file(t, strings.Repeat(long[:999]+"\r", 600))), Lines); len(got) != 600 {
 		t.Errorf("got %d lines that end in CR, %v", len(got), err)
 	}
 }

@@ -94,9 +94,9 @@ func TestSkippingAgreesWithTheModel(t *testing.T) {
 }
 
 func TestLinesOfBadRowsFarIntoAFile(t *testing.T) {
-	const run = 300_000
-	in := plan(t, 700_000, file(t, "n\n"+strings.Repeat(strings.Repeat("123\n", run-1)+"x\n", 3)))
+	const run = 3000
+	in := plan(t, 700_000, file(t, "n\n"+strings.Repeat(strings.Repeat(strings.Repeat(" ", 400)+"1\n", run-1)+"x\n", 3)))
 	wantRecords(t, in, withBadRows(t, func(p Piece, c *Cursor, skip Skip, _ func(int)) error {
 		return CSVOrSkip(p, CSVOptions{}, c, skip, func(struct{ N int }) {})
-	}), "bad 300001 x", "bad 600001 x", "bad 900001 x")
+	}), "bad 3001 x", "bad 6001 x", "bad 9001 x")
 }

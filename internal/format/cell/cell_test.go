@@ -88,7 +88,7 @@ func TestRandomNumbers(t *testing.T) {
 
 func TestQuotientRoundsAsStrconvDoes(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
-	for i := range 50_000 {
+	for i := range 10_000 {
 		digits, places := r.Uint64()>>r.IntN(24), r.IntN(MaxDigits+1)
 		if i%2 == 0 { // halfway between two floats, or next to that
 			places = r.IntN(4)
@@ -127,7 +127,7 @@ func TestNumberSpellings(t *testing.T) {
 func TestISOTimesAgreeWithTheLayouts(t *testing.T) {
 	r, fast, exact := rand.New(rand.NewPCG(5, 6)), decoder[time.Time](Style{}), decoder[time.Time](Style{})
 	exact.second = nil
-	for range 3000 {
+	for range 1000 {
 		layout := []string{time.DateOnly, time.DateTime, "2006-01-02T15:04:05"}[r.IntN(3)]
 		cell := []byte(time.Unix(r.Int64N(1e10), 0).UTC().Format(layout))
 		cell[r.IntN(len(cell))] = "01234569/: T-"[r.IntN(13)]

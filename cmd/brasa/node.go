@@ -25,7 +25,7 @@ import (
 )
 
 // defaultAddress is where a coordinator listens unless told otherwise.
-const defaultAddress = "127.0.0.1:7411"
+const defaultAddress = rpc.DefaultAddress
 
 func nodeCommand() *cobra.Command {
 	var (

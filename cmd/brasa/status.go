@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -22,7 +21,7 @@ func statusCommand() *cobra.Command {
 	var address string
 	cmd := &cobra.Command{
 		Use:                   "status [--cluster ADDR]",
-		Short:                 "Show a cluster's members and programs",
+		Short:                 "Show a cluster's members, programs and shards",
 		Example:               "  brasa status --cluster " + defaultAddress,
 		Args:                  usage(cobra.NoArgs),
 		DisableFlagsInUseLine: true,
@@ -40,7 +39,10 @@ func statusCommand() *cobra.Command {
 			printNodes(w, reports)
 			printPrograms(w, reports)
 			printDrivers(w, reports)
-			return w.Flush()
+			if err := w.Flush(); err != nil {
+				return err
+			}
+			return printStore(cmd.Context(), c.address)
 		},
 	}
 	clusterFlag(cmd, &address)
@@ -54,9 +56,7 @@ type cluster struct {
 }
 
 func connect(address string) (cluster, error) {
-	if address = cmp.Or(address, os.Getenv("BRASA_CLUSTER")); address == "" {
-		address = cmp.Or(rpc.LatestAddress(), defaultAddress)
-	}
+	address = rpc.FindAddress(address)
 	token, err := rpc.FindToken(address)
 	if err != nil {
 		return cluster{}, err

@@ -20,6 +20,13 @@ func open(t *testing.T, options ...brasa.Option) *brasa.Engine {
 	return e
 }
 
+// long skips a test of arithmetic alone, which the race detector makes slow.
+func long(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is not short")
+	}
+}
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {

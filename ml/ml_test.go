@@ -67,6 +67,7 @@ func TestSameBitsEverywhere(t *testing.T) {
 }
 
 func TestAwkwardRegressions(t *testing.T) {
+	long(t)
 	e, r := open(t), rand.New(rand.NewPCG(1, 1))
 	for name, row := range map[string]func(x float64) (features []float64, label float64){
 		"a constant and a copy": func(x float64) ([]float64, float64) { return []float64{x, 5, x, 0}, 3*x + 1 },

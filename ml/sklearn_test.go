@@ -102,6 +102,7 @@ func agree(t *testing.T, want map[string][]float64) {
 }
 
 func TestAgreesWithKeptValuesOfScikitLearn(t *testing.T) {
+	long(t)
 	text, err := os.ReadFile(keptValues)
 	must(t, err)
 	var want map[string][]float64
@@ -122,9 +123,7 @@ func findPython(t *testing.T) string {
 }
 
 func TestAgreesWithScikitLearn(t *testing.T) {
-	if testing.Short() {
-		t.Skip("python takes seconds")
-	}
+	long(t)
 	python, all := findPython(t), problems()
 	names := slices.Sorted(maps.Keys(all))
 	var list []problem

@@ -93,8 +93,8 @@ func (s *Server) Close() {
 	s.wg.Wait()
 }
 
-func (s *Server) guardUnary(ctx context.Context, request any, info *grpc.UnaryServerInfo, next grpc.UnaryHandler) (any, error) {
-	if err := s.admit(ctx, info.FullMethod); err != nil {
+func (s *Server) guardUnary(ctx context.Context, request any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (any, error) {
+	if err := s.admit(ctx, ""); err != nil {
 		return nil, toStatus(err)
 	}
 	return next(ctx, request)

@@ -100,22 +100,20 @@ func (l *loop) recover(s *Store) error {
 	if cluster == "" {
 		return nil
 	}
-	s.post(func(l *loop) {
-		l.begin()
-		for _, log := range logs {
-			l.replicas.add(l.newReplica(log))
+	l.begin()
+	for _, log := range logs {
+		l.replicas.add(l.newReplica(log))
+	}
+	if self.ID == 1 && len(logs) == 0 && len(j.Gone) == 0 {
+		l.found(directory.Found(cluster, self))
+	}
+	for _, r := range l.replicas.byShard {
+		if d := r.descriptor(); d != nil && len(d.Voters) == 1 {
+			l.stand(r)
 		}
-		if self.ID == 1 && len(logs) == 0 && len(j.Gone) == 0 {
-			l.found(directory.Found(cluster, self))
-		}
-		for _, r := range l.replicas.byShard {
-			if d := r.descriptor(); d != nil && len(d.Voters) == 1 {
-				l.stand(r)
-			}
-		}
-		l.mapDue = true
-	})
-	l.round(s.inbox.swap(mail{}))
+	}
+	l.mapDue = true
+	l.commit()
 	return nil
 }
 

@@ -198,11 +198,8 @@ func (s *Store) HandOver(ctx context.Context) {
 	}
 }
 
-// Halt stops the store as a power cut would: once it returns, nothing more is acknowledged.
-func (s *Store) Halt() {
-	s.cancel(ErrClosed)
-	<-s.inbox.ended
-}
+// Halt stops the store as a power cut would: what is not synced by now is never acknowledged.
+func (s *Store) Halt() { s.cancel(ErrClosed) }
 
 // Close stops the store and releases its directory. It may be called again.
 func (s *Store) Close() error { return s.close() }

@@ -39,6 +39,7 @@ type Cluster struct {
 type member struct {
 	daemon  *daemon.Daemon // nil while it is down
 	disk    *vfs.MemFS
+	cut bool // disk is what a power cut has left
 	dir     string
 	address string
 }
@@ -149,7 +150,7 @@ func (c *Cluster) Restart(i int) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	m.daemon, m.address = d, d.Address()
+	m.daemon, m.address, m.cut = d, d.Address(), false
 }
 
 func (c *Cluster) take(i int) (d *daemon.Daemon) {
@@ -170,17 +171,25 @@ func (c *Cluster) Stop(i int) {
 
 // Crash takes a node's power: its disk keeps that percentage of what was not synced.
 func (c *Cluster) Crash(i, keptPercent int) {
-	d := c.take(i)
-	if d == nil {
-		return
+	c.CutPower(i, keptPercent)
+	if d := c.take(i); d != nil {
+		_ = d.Close() // its store may have failed before
 	}
-	// It must acknowledge nothing that the copy of its disk lacks.
-	d.Store().Halt()
-	disk := c.Disk(i).CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: keptPercent, RNG: rand.New(rand.NewPCG(uint64(i), uint64(keptPercent)))})
-	_ = d.Close() // its store may have failed before
+}
+
+// CutPower is the instant of a Crash, which must follow. A node's own goroutines may call it.
+// It reports whether the node was running.
+func (c *Cluster) CutPower(i, keptPercent int) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.nodes[i].disk = disk
+	m := c.nodes[i]
+	if m.daemon == nil || m.cut || m.daemon.Store() == nil {
+		return false
+	}
+	// It must acknowledge nothing that the copy of its disk lacks.
+	m.daemon.Store().Halt()
+	m.disk, m.cut = m.disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: keptPercent, RNG: rand.New(rand.NewPCG(uint64(i), 1))}), true
+	return true
 }
 
 // Wipe empties the store of a node that is down.

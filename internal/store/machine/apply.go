@@ -198,7 +198,7 @@ func (a *Applier) run(body []byte, atomic bool, now int64) proto.Status {
 		if writes {
 			a.writes = append(a.writes, write{op.bucket, op.Key, next})
 		}
-		if atomic && res.Code != proto.OK {
+		if atomic && res.Code != proto.OK && op.Flags&proto.Optional == 0 {
 			a.forget(before)
 			a.abort(i, res)
 			break

@@ -3,6 +3,7 @@ package machine
 import (
 	"bytes"
 	"math"
+	"math/big"
 	"slices"
 	"strconv"
 
@@ -11,7 +12,7 @@ import (
 
 // blind reports whether op needs no look at its key.
 func blind(op *proto.Op) bool {
-	return op.Verb == proto.Put && op.When == proto.Always && op.Flags&^proto.Absolute == 0
+	return op.Verb == proto.Put && op.When == proto.Always && op.Flags&(proto.ReturnOld|proto.KeepExpiry) == 0
 }
 
 // deadline returns when the key of op expires, or 0 for never.
@@ -109,22 +110,33 @@ func add(old cell, delta int64) (int64, proto.Code) {
 	return 0, proto.Overflow
 }
 
+// addFloat computes as Redis does on x86, with the range and the 64 bits of a long double, and
+// keeps 17 decimals. So 0.1 and 0.2 make 0.3.
 func addFloat(old cell, delta []byte) ([]byte, proto.Code) {
+	const precision, maxExponent, maxText = 64, 16384, 5 << 10
 	if !old.found {
 		old.value = []byte("0")
 	}
-	var sum float64
-	for _, text := range [][]byte{old.value, delta} {
-		x, err := strconv.ParseFloat(string(text), 64)
-		if err != nil || math.IsNaN(x) {
+	var terms [2]*big.Float
+	for i, text := range [][]byte{old.value, delta} {
+		if len(text) >= maxText {
 			return nil, proto.NotFloat
 		}
-		sum += x
+		x, _, err := big.ParseFloat(string(text), 10, precision, big.ToNearestEven)
+		if err != nil || x.MantExp(nil) > maxExponent || x.MantExp(nil) < -maxExponent-precision {
+			return nil, proto.NotFloat
+		}
+		terms[i] = x
 	}
-	if math.IsInf(sum, 0) || math.IsNaN(sum) {
+	sum := terms[0]
+	if sum.IsInf() || terms[1].IsInf() || sum.Add(sum, terms[1]).MantExp(nil) > maxExponent {
 		return nil, proto.Overflow
 	}
-	return strconv.AppendFloat(nil, sum, 'f', -1, 64), proto.OK
+	text := bytes.TrimSuffix(bytes.TrimRight(sum.Append(nil, 'f', 17), "0"), []byte("."))
+	if string(text) == "-0" {
+		text = text[1:]
+	}
+	return text, proto.OK
 }
 
 func patch(old []byte, offset int64, part []byte) ([]byte, proto.Code) {

@@ -70,6 +70,9 @@ func readError[T any](t *testing.T, e *brasa.Engine, path string) error {
 // python runs a script in dir, with DuckDB, Polars and PyArrow at hand.
 func python(t *testing.T, dir, script string) {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("it takes long")
+	}
 	if os.Getenv("PEERS_ENV") == "" {
 		t.Skip("PEERS_ENV does not name a Python environment with duckdb, polars and pyarrow")
 	}

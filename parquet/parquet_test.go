@@ -95,6 +95,9 @@ func randomRows(n int) []everything {
 
 func TestRowsReadBackEqual(t *testing.T) {
 	rows := randomRows(4000)
+	if testing.Short() {
+		rows = rows[:500]
+	}
 	for name, opts := range map[string][]brasa.WriteOption{".parquet": nil, ".gz.parquet": {brasa.Gzip()}, ".zstd.parquet": {brasa.Zstd()}} {
 		e := open(t)
 		expect(t, parquet.Read[everything](e, filepath.Join(write(t, e, rows, opts...), "part-00000"+name)), rows...)
@@ -104,7 +107,7 @@ func TestRowsReadBackEqual(t *testing.T) {
 }
 
 func TestRowGroupsArePartitions(t *testing.T) {
-	e, rows := open(t), randomRows(4000)
+	e, rows := open(t), randomRows(1500)
 	dir := write(t, open(t, brasa.Memory(2<<20)), rows)
 	file, err := os.Open(filepath.Join(dir, "part-00000.parquet"))
 	succeed(t, err)

@@ -42,7 +42,7 @@ func newRig(t *testing.T, nodes int, configure ...func(int, *daemon.Config)) *ri
 	r := &rig{t: t, random: rand.New(rand.NewPCG(*seed, 99)), failing: map[int]syscall.Errno{}, sprung: make(chan int, 1)}
 	r.Cluster = storetest.Start(t, nodes, append(configure, func(i int, c *daemon.Config) {
 		c.Store.Memory = 2 << 20 // so that logs are trimmed, and the journal has checkpoints
-		c.FS = faultyDisk{c.FS, func(kind syscall.Errno) error { return r.diskError(i, kind) }}
+		c.FS = &faultyDisk{c.FS, func(kind syscall.Errno) error { return r.diskError(i, kind) }}
 		faults := &c.Store.Faults
 		faults.Deliver = func(from proto.NodeID, deliver func()) { r.deliver(from, i, deliver) }
 		faults.Step = func(name string) { r.step(i, name) }

@@ -68,22 +68,13 @@ func (l *layout) spans(node proto.NodeID) (spans []proto.Span) {
 		if l.owner(s).ID != node {
 			continue
 		}
-		// A slot belongs to the shard in which it begins.
-		span := proto.Span{Start: slotFrom(s.Start), End: slotFrom(s.End)}
-		if n := len(spans); n > 0 && slices.Equal(spans[n-1].End, span.Start) {
-			spans[n-1].End = span.End
-		} else if !span.Empty() {
-			spans = append(spans, span)
+		if n := len(spans); n > 0 && slices.Equal(spans[n-1].End, s.Start) {
+			spans[n-1].End = s.End
+		} else {
+			spans = append(spans, s.Span)
 		}
 	}
 	return spans
-}
-
-func (l *layout) own() []proto.Span { return l.spans(l.self) }
-
-// slotFrom returns the first start of a slot that is not before p.
-func slotFrom(p proto.Position) proto.Position {
-	return proto.At(p.Bucket()+min(len(p.Key()), 1), nil)
 }
 
 // route refuses a command whose keys are not in one slot of this node.
@@ -100,7 +91,7 @@ func (c *conn) route(cmd *command, args [][]byte) error {
 	l := &c.layout
 	s := &l.collection.Shards[l.collection.Find(proto.Position{byte(slot >> 8), byte(slot)})]
 	owner := l.owner(s)
-	// During an election a replica holds the command, as the router waits for the winner.
+	// A replica that knows no leader holds the command, as the router waits for one.
 	if owner.ID == l.self || s.On(l.self) != 0 && (s.Leader == 0 || c.fromFollowers && cmd.traits&writes == 0) {
 		return nil
 	}
@@ -239,7 +230,7 @@ func clusterInfo(c *conn, masters []master) {
 	}
 	for _, s := range c.layout.collection.Shards {
 		if s.Leader == 0 {
-			leaderless += slotFrom(s.End).Bucket() - slotFrom(s.Start).Bucket()
+			leaderless += s.End.Bucket() - s.Start.Bucket()
 		}
 	}
 	// The state is always ok, as in a Redis Cluster that does not require full coverage.

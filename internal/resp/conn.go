@@ -135,12 +135,12 @@ func (c *conn) hangUp(stream net.Conn) {
 		_ = secure.CloseWrite()
 	}
 	// Closing with input unread resets the connection, which can destroy the last replies.
-	if socket, ok := c.outlet.Conn.(*net.TCPConn); ok && socket.CloseWrite() == nil {
+	if socket, ok := c.outlet.Conn.(interface{ CloseWrite() error }); ok && socket.CloseWrite() == nil {
 		linger := time.Second
 		if c.server.closing.Load() {
 			linger /= 50
 		}
-		_ = socket.SetReadDeadline(time.Now().Add(linger))
-		_, _ = io.Copy(io.Discard, socket)
+		_ = c.outlet.SetReadDeadline(time.Now().Add(linger))
+		_, _ = io.Copy(io.Discard, c.outlet)
 	}
 }

@@ -45,7 +45,7 @@ func (c *conn) within(prefix []byte, f func(*scope) error) error {
 		if c.cluster {
 			c.layout = layout{}
 			if err = c.survey(); err == nil {
-				s.collection, s.spans = c.layout.collection, c.layout.own()
+				s.collection, s.spans = c.layout.collection, c.layout.spans(c.layout.self)
 			}
 		} else if s.collection, err = c.server.Router.Collection(c.ctx, c.collection); err == nil {
 			s.spans = []proto.Span{proto.Keys{}.Span(s.collection.Buckets)}

@@ -48,6 +48,8 @@ func (p Pairs[K, V]) Unpersist() { p.lazy.Unpersist() }
 // Checkpoint returns a dataset with the same rows, which the first action that needs them
 // saves to the cluster's shared storage. Recovery from a failure then starts there, and not at
 // the input. Long loops are checkpointed by themselves. In one process it is stored as a shuffle is.
+//
+// A checkpoint ends the lineage of those that it was made from, which frees all that lies behind them.
 func (d Dataset[T]) Checkpoint() Dataset[T] {
 	return Dataset[T]{d.lazy.Checkpoint("Checkpoint", valueCodec[T]())}
 }

@@ -59,7 +59,8 @@ func (j *joiner[K, V, W, R]) call(k K, v V, w W, hasV, hasW bool) R {
 func join[K, V, W, R any](name string, left, right *driver.Lazy, j joiner[K, V, W, R]) *driver.Lazy {
 	return left.Join(name, right, driver.Joining{
 		Codecs: [2]driver.Codec{pairCodec[K, V](), pairCodec[K, W]()}, Needs: j.needs,
-		Probes: [2]any{probeLeftOp[K, V, W, R]{&j}, probeRightOp[K, V, W, R]{&j}}, Merge: mergeJoinOp[K, V, W, R]{&j},
+		Probes: [2]any{probeLeftOp[K, V, W, R]{&j, false}, probeRightOp[K, V, W, R]{&j, false}}, Merge: mergeJoinOp[K, V, W, R]{&j},
+		Follows: [2]any{probeLeftOp[K, V, W, R]{&j, true}, probeRightOp[K, V, W, R]{&j, true}},
 	})
 }
 
@@ -91,20 +92,30 @@ func (m mergeJoinOp[K, V, W, R]) Each(t *exec.Task, n *plan.Node, part int, emit
 	})
 }
 
-type probeLeftOp[K, V, W, R any] struct{ j *joiner[K, V, W, R] }
-
-func (p probeLeftOp[K, V, W, R]) Each(t *exec.Task, n *plan.Node, part int, emit func(Pair[K, R])) {
-	probe(t, n, part, !p.j.needs[1], false, func(k K, v V, w W, found bool) { emit(Pair[K, R]{k, p.j.call(k, v, w, true, found)}) })
+type probeLeftOp[K, V, W, R any] struct {
+	j       *joiner[K, V, W, R]
+	ordered bool
 }
 
-type probeRightOp[K, V, W, R any] struct{ j *joiner[K, V, W, R] }
+func (p probeLeftOp[K, V, W, R]) Each(t *exec.Task, n *plan.Node, part int, emit func(Pair[K, R])) {
+	probe(t, n, part, p.ordered, !p.j.needs[1], false, func(k K, v V, w W, found bool) { emit(Pair[K, R]{k, p.j.call(k, v, w, true, found)}) })
+}
+
+type probeRightOp[K, V, W, R any] struct {
+	j       *joiner[K, V, W, R]
+	ordered bool
+}
 
 func (p probeRightOp[K, V, W, R]) Each(t *exec.Task, n *plan.Node, part int, emit func(Pair[K, R])) {
-	probe(t, n, part, !p.j.needs[0], true, func(k K, w W, v V, found bool) { emit(Pair[K, R]{k, p.j.call(k, v, w, found, true)}) })
+	probe(t, n, part, p.ordered, !p.j.needs[0], true, func(k K, w W, v V, found bool) { emit(Pair[K, R]{k, p.j.call(k, v, w, found, true)}) })
 }
 
 // probe streams the rows of n's first input past the broadcast of its second.
-func probe[K, V, W any](t *exec.Task, n *plan.Node, part int, unmatched, smallIsLeft bool, match func(K, V, W, bool)) {
+func probe[K, V, W any](t *exec.Task, n *plan.Node, part int, ordered, unmatched, smallIsLeft bool, match func(K, V, W, bool)) {
+	if ordered {
+		follow(t, n, part, unmatched, smallIsLeft, match)
+		return
+	}
 	index := t.Broadcast(n.Deps[1])
 	defer index.Close()
 	rows, small := newBatch[Pair[K, V]](n.Deps[0]), newSide[K, W](t, n, 1)
@@ -140,4 +151,35 @@ func probe[K, V, W any](t *exec.Task, n *plan.Node, part int, unmatched, smallIs
 	})
 	resolve()
 	t.At = format.Place{}
+}
+
+// follow is probe for inputs that are partitioned alike, and in the order of their hashes.
+func follow[K, V, W any](t *exec.Task, n *plan.Node, part int, unmatched, smallIsLeft bool, match func(K, V, W, bool)) {
+	buffered(t, n.Deps[1], part, func(buffer *record.Buffer) {
+		cursor, small := op.NewCursor(buffer), newSide[K, W](t, n, 1)
+		defer cursor.Close()
+		call := func(p Pair[K, V], value []byte) {
+			if smallIsLeft && small.keys.noted {
+				p.Key = small.keys.key(record.Record{Value: value})
+			}
+			match(p.Key, p.Value, small.decode(value), true)
+		}
+		var value []byte
+		callWithCopy := exec.Copied(func(p Pair[K, V]) { call(p, value) })
+		exec.Owned(t, n.Deps[0], part, func(p Pair[K, V]) {
+			if !cursor.Seek(small.keys.coder.Key(p.Key)) {
+				if unmatched {
+					match(p.Key, p.Value, *new(W), false)
+				}
+				return
+			}
+			if cursor.Earlier.Len() > 0 {
+				for r := range cursor.Earlier.All {
+					value = r.Value
+					callWithCopy(p)
+				}
+			}
+			call(p, cursor.Last)
+		})
+	})
 }

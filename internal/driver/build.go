@@ -34,7 +34,7 @@ func (b *Build) real() bool { return b.planning.sketch == nil && b.Err == nil }
 type Shape uint16
 
 const (
-	// SameKeys operators leave each key in its partition.
+	// SameKeys operators leave each key in its partition, and in its order unless they are Holders.
 	SameKeys Shape = 1 << iota
 	// SameRows operators emit only rows that they received, once each.
 	SameRows
@@ -75,7 +75,7 @@ func (b *Build) Add(op any, parts int, deps ...*Ref) *Ref {
 func (b *Build) Chain(parent *Ref, op any, shape Shape, others ...*Ref) *Ref {
 	ref := b.Add(op, parent.Parts, append([]*Ref{parent}, others...)...)
 	if shape&SameKeys != 0 {
-		ref.Partitioner = parent.Partitioner
+		ref.Partitioner, ref.Hashed = parent.Partitioner, parent.Hashed && shape&Holder == 0
 	}
 	ref.Fresh = shape&Fresh != 0 || shape&SameRows != 0 && parent.Fresh
 	ref.Thinnable = shape&Rowwise != 0 && parent.Thinnable

@@ -17,11 +17,14 @@ type Joining struct {
 	Needs [2]bool
 	// Probes[i] streams side i past a broadcast of the other.
 	Probes [2]any
+	// Follows[i] streams side i beside the records of the other, when both are in the order of their hashes.
+	Follows [2]any
 	// Merge finishes [op.Group]s.
 	Merge any
 }
 
-// Join joins l with other. Sides that are partitioned alike are merged where they are.
+// Join joins l with other. Sides that are partitioned alike are merged where they are,
+// with no sort if both came from operators by key.
 // Otherwise the side that looks smaller is shuffled and measured. If it is small, every
 // task of the other side looks its keys up in all of it; if not, that is shuffled too.
 // A loop's invariant is tried first, since its index then serves every round.
@@ -42,7 +45,14 @@ func (l *Lazy) Join(name string, other *Lazy, j Joining) *Lazy {
 		}
 		large, records := 1-small, make([]*Ref, 2)
 		records[small] = b.partitionInput(small, in[small], j.Codecs[small], p)
-		if j.Needs[large] && (in[0].Partitioner != p || in[1].Partitioner != p) {
+		alike := in[0].Partitioner == p && in[1].Partitioner == p
+		if j.Needs[large] && alike && in[0].Hashed && in[1].Hashed {
+			rows := b.ShallowRows(b.Input(large, in[large], j.Codecs[large]), j.Codecs[large])
+			ref := b.Chain(rows, j.Follows[large], SameKeys|Holder, records[small])
+			ref.Hashed, ref.Note = true, "merge, already partitioned and in order"
+			return ref
+		}
+		if j.Needs[large] && !alike {
 			if records[small].Kind != plan.Shuffle {
 				records[small] = b.store(records[small])
 			}

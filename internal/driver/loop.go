@@ -80,7 +80,7 @@ func (l *Loop) steady(b *Build, rows *Ref, round int) *Ref {
 	}
 	ref := b.Coalesce(rows, l.coalesce, l.parts)
 	if ref.Bytes = min(ref.Bytes, l.bytes); ref.Parts == rows.Parts {
-		ref.Partitioner, ref.Reads = rows.Partitioner, plan.Same
+		ref.Partitioner, ref.Hashed, ref.Reads = rows.Partitioner, rows.Hashed, plan.Same
 	}
 	return ref
 }

@@ -33,6 +33,7 @@ func (b *Build) ShallowRows(ref *Ref, c Codec) *Ref {
 func (b *Build) store(records *Ref) *Ref {
 	ref := b.shuffle(records, op.Stay{}, records.Parts, "in place")
 	ref.Partitioner, ref.Width, ref.Uneven = records.Partitioner, records.Width, records.Uneven
+	ref.Hashed = records.Hashed
 	return ref
 }
 
@@ -64,7 +65,9 @@ func gatherer(in ...*Ref) op.Partitioner {
 }
 
 func (b *Build) sort(records *Ref, order record.Order) *Ref {
-	return b.Chain(records, op.Sort{Order: order}, SameKeys|Holder)
+	ref := b.Chain(records, op.Sort{Order: order}, SameKeys|Holder)
+	ref.Hashed = order.By == record.Hashed && order.Rows == nil
+	return ref
 }
 
 // ranges samples records to divide them evenly.
@@ -188,7 +191,7 @@ func (l *Lazy) Group(name string, g op.CoGroup, finish any, codecs []Codec, othe
 
 func (b *Build) coGroup(g op.CoGroup, records []*Ref) *Ref {
 	groups := b.Chain(records[0], g, SameKeys|Holder, records[1:]...)
-	if len(records) > 1 {
+	if groups.Hashed = g.By == record.Hashed; len(records) > 1 {
 		groups.Holders = min(groups.Holders+1, maxHolders)
 	}
 	shuffled := 0

@@ -107,6 +107,8 @@ type Traits struct {
 	Caches int
 	// Fresh rows share no memory with anything, so they need no copy to be kept.
 	Fresh bool
+	// Hashed partitions are in the order in which operators by key emit: by hash, then by key.
+	Hashed bool
 	// Thinnable chains treat each row of a source by itself, so they can run on a sample.
 	Thinnable bool
 	// Sliceable chains can compute a [Slice] of a partition.

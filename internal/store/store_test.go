@@ -58,6 +58,7 @@ func create(t *testing.T, c *storetest.Cluster, spec proto.Spec) *proto.Collecti
 }
 
 func TestOneNodeGrowsToFourAndLosesItsFounder(t *testing.T) {
+	t.Parallel()
 	const rows = 5000
 	c := storetest.Start(t, 1)
 	fill(t, c.Router, proto.Default, rows)

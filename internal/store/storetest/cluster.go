@@ -39,7 +39,7 @@ type Cluster struct {
 type member struct {
 	daemon  *daemon.Daemon // nil while it is down
 	disk    *vfs.MemFS
-	cut bool // disk is what a power cut has left
+	cut     bool // disk is what a power cut has left
 	dir     string
 	address string
 }
@@ -124,9 +124,8 @@ func (c *Cluster) Add() int {
 	return i
 }
 
-// Restart starts a node that is down, at a new address. It joins a node that is up, if there is one.
-func (c *Cluster) Restart(i int) {
-	c.t.Helper()
+// Config returns what a node would be started with now.
+func (c *Cluster) Config(i int) daemon.Config {
 	c.mu.Lock()
 	m := c.nodes[i]
 	config := daemon.Config{FS: m.disk}
@@ -142,14 +141,21 @@ func (c *Cluster) Restart(i int) {
 	for _, configure := range c.configure {
 		configure(i, &config)
 	}
+	return config
+}
+
+// Restart starts a node that is down, at a new address. It joins a node that is up, if there is one.
+func (c *Cluster) Restart(i int) {
+	c.t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), Patience)
 	defer cancel()
-	d, err := daemon.Start(ctx, config)
+	d, err := daemon.Start(ctx, c.Config(i))
 	if err != nil {
 		c.t.Fatalf("starting node %d: %v", i, err)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	m := c.nodes[i]
 	m.daemon, m.address, m.cut = d, d.Address(), false
 }
 

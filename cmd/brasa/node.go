@@ -69,6 +69,7 @@ is made by the first node and found by the same user on the same machine.`,
 	flags.Func("resp", "take Redis clients at `ADDR`, and forward (default the node's port + 100)", setAddress(&config.RESP))
 	flags.Func("resp-cluster", "take Redis Cluster clients at `ADDR` (default the node's port + 200)", setAddress(&config.RESPCluster))
 	flags.BoolVar(&config.RESPClear, "resp-clear", false, "let Redis clients on other machines use the data token without TLS")
+	flags.Func("ui", "serve the web page, metrics and probes at `ADDR` (default the node's port + 300)", setAddress(&config.UI))
 	storeFlags(flags, &config.Store)
 	flags.BoolVar(&tied, "until-stdin-ends", false, "for up: stop when standard input ends, and print all addresses")
 	cobra.CheckErr(flags.MarkHidden("until-stdin-ends"))
@@ -143,7 +144,7 @@ func runNode(all daemon.Config, drainBound time.Duration, tied bool) (err error)
 		return err
 	}
 	if proxy, cluster := n.RESP(); tied {
-		fmt.Println(n.Address(), proxy, cluster)
+		fmt.Println(n.Address(), proxy, cluster, n.UI())
 	} else {
 		fmt.Println(n.Address())
 	}

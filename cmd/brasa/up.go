@@ -53,6 +53,7 @@ second signal ends them at once.`,
 type clusterFile struct {
 	Address string      `json:"address"`
 	Token   string      `json:"token"`
+	UI      string      `json:"ui"`
 	Nodes   []nodeEntry `json:"nodes"`
 }
 
@@ -61,6 +62,7 @@ type nodeEntry struct {
 	Address     string `json:"address"`
 	RESP        string `json:"resp"`
 	RESPCluster string `json:"resp_cluster"`
+	UI          string `json:"ui"`
 }
 
 // A localCluster runs nodes as child processes.
@@ -136,6 +138,7 @@ func (c *localCluster) start(path string) (err error) {
 			}
 		}
 	}
+	file.UI = "http://" + file.Nodes[0].UI + "/"
 	text, err := json.MarshalIndent(file, "", "  ")
 	if err == nil {
 		err = rpc.WriteSecret(path, string(text))
@@ -186,7 +189,7 @@ func (c *localCluster) startNode(i int, join string, env []string) (nodeEntry, e
 		return nodeEntry{}, err
 	}
 	entry := nodeEntry{PID: cmd.Process.Pid}
-	_, err = fmt.Fscanln(stdout, &entry.Address, &entry.RESP, &entry.RESPCluster)
+	_, err = fmt.Fscanln(stdout, &entry.Address, &entry.RESP, &entry.RESPCluster, &entry.UI)
 	c.running.Go(func() {
 		if err := cmd.Wait(); err != nil {
 			fmt.Fprintf(os.Stderr, "brasa: node %d ended: %v\n", i+1, err)

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -18,6 +20,7 @@ import (
 	"github.com/brasa-engine/brasa/internal/store"
 	"github.com/brasa-engine/brasa/internal/store/proto"
 	"github.com/brasa-engine/brasa/internal/store/router"
+	"github.com/brasa-engine/brasa/internal/web"
 )
 
 const (
@@ -42,6 +45,8 @@ type Config struct {
 	RESP, RESPCluster string
 	// RESPClear lets other machines use the data token without TLS.
 	RESPClear bool
+	// UI is where the web page is served, by default beside the node's port.
+	UI string
 }
 
 // A Daemon is running.
@@ -54,6 +59,8 @@ type Daemon struct {
 	router *router.Router
 	ports  ports
 	resp   *resp.Server
+	web    *web.Server
+	ready  atomic.Bool // it has joined, and is not draining
 }
 
 // Start returns once the node serves and has joined. ctx has no later effect.
@@ -69,6 +76,7 @@ func Start(ctx context.Context, c Config) (_ *Daemon, err error) {
 	if d.Node, err = node.StartContext(ctx, c.Node); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
+	d.ready.Store(true)
 	if d.store != nil {
 		waiting, cancel := context.WithTimeout(ctx, readyWait)
 		defer cancel()
@@ -86,6 +94,10 @@ func (d *Daemon) extend(ctx context.Context, n *node.Node) (routes map[rpc.Route
 	d.log = d.log.With("node", n.Address())
 	gate, err := rpc.NewGate(n.Token())
 	if err != nil {
+		return nil, err
+	}
+	d.ports.host, _, _ = net.SplitHostPort(n.Address())
+	if err := d.serveWeb(n, gate); err != nil {
 		return nil, err
 	}
 	view := func() (proto.NodeID, *proto.Map) { return 0, nil }
@@ -109,7 +121,7 @@ var errNoStore = fmt.Errorf("%w: the cluster has no store, since its first node 
 
 // forward starts a compute-only node's client of the store.
 func (d *Daemon) forward(n *node.Node) (_ map[rpc.Route]rpc.Handler, err error) {
-	if err := d.ports.listen(d.config, n.Address(), proto.Contact{}); err != nil {
+	if err := d.ports.listen(d.config, proto.Contact{}); err != nil {
 		return nil, err
 	}
 	d.router, err = router.New(router.Config{Token: n.Token(), InNode: true, Seeds: n.Others})
@@ -139,7 +151,7 @@ func (d *Daemon) openStore(ctx context.Context, n *node.Node) (map[rpc.Route]rpc
 	if c.Home, err = store.ClaimHome(claim); err != nil {
 		return nil, err
 	}
-	if err := d.ports.listen(d.config, n.Address(), c.Home.Last()); err != nil {
+	if err := d.ports.listen(d.config, c.Home.Last()); err != nil {
 		return nil, errors.Join(err, c.Home.Release())
 	}
 	c.Contact.Address = n.Address()
@@ -183,6 +195,7 @@ func (d *Daemon) Failed() <-chan struct{} {
 // Drain passes on the node's leaderships, lets its programs go, and closes it. Its replicas
 // stay, for when it returns. If ctx ends first, it closes the node then and says so.
 func (d *Daemon) Drain(ctx context.Context) error {
+	d.ready.Store(false)
 	if d.store != nil {
 		handing, cancel := context.WithTimeout(ctx, handOverWait)
 		defer cancel()
@@ -195,6 +208,9 @@ func (d *Daemon) Drain(ctx context.Context) error {
 func (d *Daemon) Close() (err error) {
 	if d.resp != nil {
 		d.resp.Close()
+	}
+	if d.web != nil {
+		d.web.Close()
 	}
 	d.ports.close()
 	if d.Node != nil {

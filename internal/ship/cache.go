@@ -18,6 +18,10 @@ const (
 	cacheCalls = 4
 	// unitBytes is what a unit is charged at least.
 	unitBytes = 16 << 10
+	// Units of under cheapBytes go when no call of the last staleCalls used them, or a long loop
+	// would fill the cache with its earlier rounds. Those of With stay, since build may be dear.
+	cheapBytes = 1 << 20
+	staleCalls = 128
 )
 
 // A Decoder decodes blobs, and keeps what it decoded for the next graph that has the same
@@ -40,8 +44,9 @@ type unitKey struct {
 
 // cached is a unit's state in its Decoder.
 type cached struct {
-	once sync.Once
-	err  error
+	once  sync.Once
+	err   error
+	built bool // by With
 
 	// Guarded by Decoder.mu.
 	kept        *list.Element
@@ -81,6 +86,7 @@ func (d *Decoder) load(key unitKey, depth depth, body func(*decoder) unsafe.Poin
 	u := d.units[key].Value()
 	if u == nil || u.spoilt.Load() != nil {
 		u = new(unit)
+		u.built = key.form.elem == layoutFor[maker]()
 		d.units[key] = weak.Make(u)
 		runtime.AddCleanup(u, forget, forgetting{weak.Make(d), key})
 	}
@@ -143,9 +149,19 @@ func (d *Decoder) keep(u *unit) {
 		if oldest.call > d.calls-cacheCalls {
 			break
 		}
-		d.recent.Remove(oldest.kept)
-		oldest.kept, d.bytes = nil, d.bytes-oldest.bytes
+		d.release(oldest)
 	}
+	for e := d.recent.Back(); e != nil && d.calls%staleCalls == 0; {
+		u := e.Value.(*unit)
+		if e = e.Prev(); u.call <= d.calls-staleCalls && u.bytes < cheapBytes && !u.built {
+			d.release(u)
+		}
+	}
+}
+
+func (d *Decoder) release(u *unit) {
+	d.recent.Remove(u.kept)
+	u.kept, d.bytes = nil, d.bytes-u.bytes
 }
 
 func (d *Decoder) touch(u *unit) {

@@ -150,14 +150,14 @@ func testGoRedis(t *testing.T, c redis.UniversalClient) {
 
 	var count atomic.Int64
 	scanAndFlush := func(ctx context.Context, node *redis.Client) error {
-		keys := node.Scan(ctx, 0, "go:*", 7).Iterator()
-		for keys.Next(ctx) {
-			count.Add(1)
+		for cursor := uint64(0); ; {
+			keys, next, err := node.Scan(ctx, cursor, "go:*", 7).Result()
+			if count.Add(int64(len(keys))); err != nil {
+				return err
+			} else if cursor = next; cursor == 0 {
+				return node.FlushDB(ctx).Err()
+			}
 		}
-		if keys.Err() != nil {
-			return keys.Err()
-		}
-		return node.FlushDB(ctx).Err()
 	}
 	var err error
 	if cluster, ok := c.(*redis.ClusterClient); ok {

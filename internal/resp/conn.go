@@ -119,7 +119,9 @@ func (c *conn) refuse(err error) {
 	if c.transaction != nil {
 		c.transaction.spoil()
 	}
-	c.batch.steps = append(c.batch.steps, step{err: err})
+	if c.batch.steps = append(c.batch.steps, step{err: err}); len(c.batch.steps) >= maxSteps {
+		c.settle()
+	}
 }
 
 // hangUp closes the connection once the client has its replies.

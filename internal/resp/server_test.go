@@ -3,6 +3,7 @@ package resp_test
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -41,6 +42,39 @@ func TestPasswords(t *testing.T) {
 	if n := strings.Count(c.rest(), "WRONGPASS"); n != resp.StrangerCommands+1 {
 		t.Errorf("%d guesses were answered", n)
 	}
+}
+
+func TestADataTokenCannotRunPrograms(t *testing.T) {
+	b := start(t, 1)
+	b.stranger(0).want("+OK", "auth", b.gate.DataToken())
+	client, err := rpc.NewClient(b.gate.DataToken())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer client.Close()
+	for _, route := range []rpc.Route{rpc.RouteAttach, rpc.RouteRun, rpc.RouteJoin} {
+		if _, err := rpc.Ask[bool](t.Context(), client, b.Node(0).Address(), route, nil); !errors.Is(err, rpc.ErrToken) {
+			t.Errorf("%s gave %v", route, err)
+		}
+	}
+}
+
+func TestAShardThatIsDown(t *testing.T) {
+	b := start(t, 1)
+	b.proxy(0).want("+OK", "set", "k", "v")
+	config, l := b.config(), listen(t)
+	config.Router = b.NewRouter(50 * time.Millisecond)
+	if _, err := config.Router.Map(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	b.Stop(0)
+	defer resp.Serve(l, listen(t), config).Close()
+	c := b.dial(l.Addr().String())
+	c.want("+OK", "auth", b.Token)
+	c.want("-UNAVAILABLE", "incr", "n")
+	c.want("-UNAVAILABLE", "scan", "0")
+	c.want("-UNAVAILABLE", "rename", "{k}", "k")
+	c.want("+PONG", "ping")
 }
 
 // afar makes the connections of a listener seem to come from another machine.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/brasa-engine/brasa/internal/ring"
+	"github.com/brasa-engine/brasa/internal/rpc"
 	"github.com/brasa-engine/brasa/internal/store/coding"
 	"github.com/brasa-engine/brasa/internal/store/dial"
 	"github.com/brasa-engine/brasa/internal/store/proto"
@@ -156,8 +157,17 @@ func Take(ctx context.Context, c *dial.Conn, recount bool, names ...string) (*St
 		}
 		m = &some
 	}
-	reports := c.Router().Reports(ctx, m, proto.Survey{Recount: recount}, wait)
-	return Of(m, reports), context.Cause(ctx)
+	// Nodes report at different instants, so a lead that is being handed over may show in none.
+	for giveUp := time.Now().Add(time.Second); ; {
+		s := Of(m, c.Router().Reports(ctx, m, proto.Survey{Recount: recount}, wait))
+		if !s.electing() || time.Now().After(giveUp) || rpc.Sleep(ctx, 100*time.Millisecond) != nil {
+			return s, context.Cause(ctx)
+		}
+	}
+}
+
+func (s *Status) electing() bool {
+	return s.Directory.State == NoLeader || slices.ContainsFunc(s.Collections, func(c *Collection) bool { return c.State == NoLeader })
 }
 
 // Of returns the state that a map and the nodes' reports describe.

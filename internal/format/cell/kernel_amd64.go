@@ -42,10 +42,13 @@ func float64Kernel(d *Decoder, text []byte, cells []Span, out column) int {
 
 // int64Kernel gives what integerKernel does.
 func int64Kernel(d *Decoder, text []byte, cells []Span, out column) int {
-	if !useAVX2 {
-		return integerKernel[int64](d, text, cells, out)
+	done := 0
+	if useAVX2 {
+		if done = integersAVX2(unsafe.SliceData(text), cells, out.base, out.stride); done == len(cells) {
+			return done
+		}
 	}
-	return integersAVX2(unsafe.SliceData(text), cells, out.base, out.stride)
+	return done + integerKernel[int64](d, text, cells[done:], column{out.at(done), out.stride}) // it takes longer cells
 }
 
 // floatsAVX2 stops at a cell whose mark is byte unsure of the sixteen that end with it.

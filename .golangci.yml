@@ -30,18 +30,19 @@ linters:
           files:
             - "${config-path}/internal/plan/**"
             - "${config-path}/internal/sched/**"
+            - "${config-path}/internal/ring/*.go"
             - "!$test"
           list-mode: lax
           allow:
             - github.com/brasa-engine/brasa/internal/plan
           deny:
-            - { pkg: context, desc: &pure "plan and sched have no I/O, lock or goroutine" }
+            - { pkg: context, desc: &pure "plan, sched and ring have no I/O, lock or goroutine" }
             - { pkg: io, desc: *pure }
             - { pkg: net, desc: *pure }
             - { pkg: os, desc: *pure }
             - { pkg: sync, desc: *pure }
             - pkg: github.com/brasa-engine/brasa/internal
-              desc: plan and sched depend on no internal package but plan
+              desc: plan, sched and ring depend on no internal package but plan
         unsafe:
           files:
             - $all

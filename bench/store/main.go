@@ -3,7 +3,7 @@
 // Store measures the store on this machine, beside etcd and Redis, and prints Markdown tables. It
 // exits with status 1 if a process fails or an answer is wrong; a goal that is missed is only marked.
 //
-//	go run ./bench/store [FLAGS] [etcd | redis | memory | idle | failover | grow3 | grow10]...
+//	go run ./bench/store [FLAGS] [etcd | redis | memory | idle | failover | bulk1 | bulk3 | grow3 | grow10]...
 //
 // bench/README.md describes the parts.
 package main
@@ -42,6 +42,7 @@ type part struct {
 var parts = []part{
 	{"etcd", (*trial).besideEtcd}, {"redis", (*trial).besideRedis}, {"memory", (*trial).residentMemory},
 	{"idle", (*trial).idle}, {"failover", (*trial).failover},
+	{"bulk1", func(t *trial) error { return t.bulk(1) }}, {"bulk3", func(t *trial) error { return t.bulk(3) }},
 	{"grow3", func(t *trial) error { return t.grow(3, 27) }}, {"grow10", func(t *trial) error { return t.grow(10, 10) }},
 }
 

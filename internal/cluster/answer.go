@@ -24,6 +24,11 @@ func (w *worker) answer(a *attempt, ask wire.Ask) {
 		} else {
 			reply.Err = "the driver no longer has the task's code"
 		}
+	case ask.Secret != "":
+		secret, _ := w.cluster.driver.Secrets.Load(ask.Secret)
+		if reply.Blob, _ = secret.([]byte); reply.Blob == nil {
+			reply.Err = "the driver has no secret named " + ask.Secret
+		}
 	case n == nil:
 		reply.Err = "the driver no longer knows the task"
 	case n.Kind == plan.Shuffle:

@@ -85,8 +85,21 @@ func Connect(ctx context.Context, d *driver.Driver, config driver.Cluster) (err 
 	if err := c.attachAll(ctx, members); err != nil {
 		return err
 	}
+	if config.Workers == 0 {
+		d.Home = c.home
+	}
 	c.wg.Go(func() { c.client.Watch(c.ctx, c.config.Address, func(members []rpc.Member) { c.list(members, nil) }) })
 	return nil
+}
+
+func (c *cluster) home() (addresses []string, token string) {
+	c.driver.Mu.Lock()
+	defer c.driver.Mu.Unlock()
+	addresses = []string{c.config.Address}
+	for _, m := range c.members {
+		addresses = append(addresses, m.Address)
+	}
+	return addresses, c.config.Token
 }
 
 func binaryPath() (string, error) {

@@ -67,6 +67,7 @@ func (b *Build) Add(op any, parts int, deps ...*Ref) *Ref {
 		n.Holders = min(n.Holders+dep.Holders, maxHolders)
 		n.Depth, n.Caches = n.Depth+dep.Depth, n.Caches+dep.Caches
 		n.Uneven, n.Effects = n.Uneven || dep.Uneven, n.Effects || dep.Effects
+		n.Placed = n.Placed || dep.Placed
 	}
 	return &Ref{Node: n, keeps: deps}
 }
@@ -159,6 +160,9 @@ func (b *Build) shuffle(records *Ref, router exec.Router, parts int, how string)
 // This is the one thing in a plan that follows the machine, and no row depends on it.
 func (b *Build) mapTasks(ref *Ref, perSlot int) int {
 	const taskBytes, small = 384 << 20, 16 << 20
+	if ref.Placed {
+		return ref.Parts
+	}
 	if ref.Uneven || ref.Bytes < small {
 		perSlot = 4
 	}

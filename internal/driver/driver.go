@@ -45,6 +45,10 @@ type Driver struct {
 	// Executor holds results on their way, and runs the tasks if there is no cluster.
 	Executor *exec.Executor
 	Counters Counters
+	// Secrets has, by name, the bytes that executors may ask for and that no plan may hold.
+	Secrets sync.Map
+	// Home returns the addresses and the token of the cluster. It is nil for none, or a private one.
+	Home func() (addresses []string, token string)
 
 	workers  Workers
 	started  time.Time
@@ -307,5 +311,6 @@ func (d *Driver) Close(done bool) error {
 	case <-d.unused:
 	case <-time.After(grace):
 	}
+	d.Executor.CloseResidents()
 	return errors.Join(err, d.Executor.RemoveFiles())
 }

@@ -70,14 +70,26 @@ func (b *Build) sort(records *Ref, order record.Order) *Ref {
 	return ref
 }
 
+// SortInto places records by p, and orders each partition.
+func (b *Build) SortInto(records *Ref, p op.Partitioner, order record.Order) *Ref {
+	sorted := b.sort(b.partition(records, p), order)
+	sorted.Note = "sort"
+	return sorted
+}
+
+// Sample draws enough of the records' keys, or of their values, to choose n ranges.
+func (b *Build) Sample(records *Ref, n int, values bool) *Ref {
+	// A hundred samples for each range give sizes within about a tenth of each other.
+	size := max(min(100*n, 200_000)/max(records.Parts, 1), 8)
+	return b.Chain(records, op.Sample{Size: size, Values: values}, Fresh)
+}
+
 // ranges samples records to divide them evenly.
 func (b *Build) ranges(records *Ref, r *op.Ranges) *op.Ranges {
 	if r.N == 1 || records.Parts == 0 || !b.Runs() {
 		return r
 	}
-	// A hundred samples for each range give sizes within about a tenth of each other.
-	size := max(min(100*r.N, 200_000)/records.Parts, 8)
-	sample := b.Chain(records, op.Sample{Size: size, Values: r.Order.Rows != nil}, Fresh)
+	sample := b.Sample(records, r.N, r.Order.Rows != nil)
 	var samples []op.Sampled
 	b.Err = Fetch(b.Context, b.Driver, Query{Ref: sample}, func(s op.Sampled) { samples = append(samples, s) })
 	if b.Err == nil {
@@ -123,9 +135,7 @@ func (l *Lazy) Sort(name string, c Codec, order record.Order, keyed bool) *Lazy 
 	return l.Derive(name, c.Err, func(b *Build, in []*Ref) *Ref {
 		records := b.Encode(in[0], c)
 		ranges := b.ranges(records, &op.Ranges{Order: order, N: width(in[0]), Spread: true})
-		sorted := b.sort(b.partition(records, ranges), order)
-		sorted.Note = "sort"
-		ref := b.Decode(sorted, c)
+		ref := b.Decode(b.SortInto(records, ranges, order), c)
 		if !keyed {
 			ref.Partitioner = nil
 		}

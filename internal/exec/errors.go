@@ -176,7 +176,7 @@ var library = strings.TrimSuffix(reflect.TypeFor[Error]().PkgPath(), "/internal/
 
 func isEngine(frame runtime.Frame) bool {
 	rest, ours := strings.CutPrefix(frame.Function, library)
-	return ours && slices.ContainsFunc([]string{".", "/internal/", "/ml.", "/ml/internal/", "/graph.", "/mapreduce.", "/parquet."},
+	return ours && slices.ContainsFunc([]string{".", "/internal/", "/ml.", "/ml/internal/", "/graph.", "/mapreduce.", "/parquet.", "/kvio."},
 		func(pkg string) bool { return strings.HasPrefix(rest, pkg) })
 }
 

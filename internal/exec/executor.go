@@ -5,6 +5,7 @@
 package exec
 
 import (
+	"context"
 	"sync"
 
 	"github.com/brasa-engine/brasa/internal/mem"
@@ -37,6 +38,8 @@ type Executor struct {
 	Shuffles Shuffles
 	// Origin is asked about cache nodes that came without their input.
 	Origin func(t *Task, n *plan.Node, part int) Origin
+	// Secret asks the driver for one of its Secrets. It is nil in the driver's own process.
+	Secret func(ctx context.Context, name string) ([]byte, error)
 
 	pool   *mem.Pool
 	dir    *scratch.Dir
@@ -48,6 +51,7 @@ type Executor struct {
 	mu         sync.Mutex
 	broadcasts map[plan.ID]*broadcast
 	caches     map[plan.ID]*cache
+	residents  residents
 }
 
 // New returns an Executor that spills under tempDir, or the system's if that is empty.

@@ -124,6 +124,7 @@ func (x *executor) setUp(setup wire.Setup) error {
 	shares.Slot = shares.Slot * int64(shares.Slots) / int64(x.hello.Node.Slots) // the node fills all its slots
 	x.Executor = exec.New(shares, "")
 	x.Shuffles, x.Origin, x.Node = x.files, x.origin, x.hello.Node.Address
+	x.Secret = x.secret
 	return nil
 }
 
@@ -164,6 +165,14 @@ func (x *executor) deliver(reply *wire.Reply) {
 // blob serves all tasks, so it goes on when the one that asked first is killed.
 func (x *executor) blob(hash ship.Hash) ([]byte, error) {
 	reply, err := x.ask(context.Background(), 0, wire.Ask{Blob: hash})
+	if err != nil {
+		return nil, err
+	}
+	return reply.Blob, nil
+}
+
+func (x *executor) secret(ctx context.Context, name string) ([]byte, error) {
+	reply, err := x.ask(ctx, 0, wire.Ask{Secret: name})
 	if err != nil {
 		return nil, err
 	}

@@ -115,6 +115,8 @@ type Traits struct {
 	Sliceable bool
 	// Uneven partitions are known to differ much in size.
 	Uneven bool
+	// Placed chains have partitions that are each near other hosts, so no two share a task.
+	Placed bool
 	// Effects chains act on the world outside the engine, so no task of theirs gets a twin.
 	Effects bool
 }

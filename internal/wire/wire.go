@@ -81,6 +81,7 @@ type Note struct {
 type Ask struct {
 	Request int64
 	Blob    ship.Hash
+	Secret  string // its name; the answer is a Blob
 	Part    Part
 }
 

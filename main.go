@@ -22,10 +22,13 @@ const interruptWait = 2 * time.Second
 //
 // Ctrl-C or SIGTERM cancels the context. The program then exits with 128 plus the signal's
 // number: when run returns, after two seconds, or on a second signal.
-func Main(run func(context.Context, *Engine) error) {
+func Main(run func(context.Context, *Engine) error) { MainWith(nil, run) }
+
+// MainWith is [Main] with options, which win over the environment.
+func MainWith(options []Option, run func(context.Context, *Engine) error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	e, err := Open(ctx, Progress(os.Stderr))
+	e, err := Open(ctx, append([]Option{Progress(os.Stderr)}, options...)...)
 	if err != nil {
 		fail(err)
 	}

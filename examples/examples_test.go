@@ -48,8 +48,8 @@ func TestExamples(t *testing.T) {
 		t.Fatalf("go build: %v\n%s", err, output)
 	}
 	programs, err := filepath.Glob("*/main.go")
-	// This one needs a cluster, and cmd/brasa/testdata/kv_sensors.txtar runs it.
-	programs = slices.DeleteFunc(programs, func(path string) bool { return filepath.Dir(path) == "sensors" })
+	// These need a cluster, and cmd/brasa/testdata/kv_sensors.txtar runs them.
+	programs = slices.DeleteFunc(programs, func(path string) bool { return filepath.Dir(path) == "sensors" || filepath.Dir(path) == "summaries" })
 	if err != nil || len(programs) != len(examples) {
 		t.Fatalf("found the programs %v, %v; want one for each of the %d cases", programs, err, len(examples))
 	}

@@ -42,7 +42,7 @@ func kvCommand() *cobra.Command {
 	flags.StringVar(&k.settings.Address, "cluster", "", "ask the node at `ADDR` (default BRASA_CLUSTER, or this user's latest node)")
 	flags.Func("patience", "wait `DURATION` for a shard without a leader (default 10s)", setDuration(&k.settings.Patience))
 	cmd.AddCommand(k.create(), k.drop(), k.list(), k.get(), k.put(), k.del(), k.scan(), k.locate(),
-		k.status(), k.hot(), k.plan(), k.drain(), k.backup(), k.restore(), k.token())
+		k.status(), k.hot(), k.plan(), k.drain(), k.backup(), k.restore(), k.importFiles(), k.export(), k.token())
 	return cmd
 }
 

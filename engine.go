@@ -18,6 +18,7 @@ import (
 type Engine struct {
 	driver *driver.Driver
 	bar    *progress.Bar // nil if there is none
+	page   page
 }
 
 // An Error is a failure of the program's own code, or of one of its calls. Use
@@ -115,10 +116,14 @@ func Open(ctx context.Context, options ...Option) (*Engine, error) {
 	}
 	connect, err := s.connector(ctx)
 	if err == nil {
+		e.page, err = openPage(&s.Config)
+	}
+	if err == nil {
 		e.driver, err = driver.New(s.Config, connect)
 	}
 	if err != nil {
 		e.bar.Stop()
+		e.page.close()
 		return nil, err
 	}
 	connected.Store(true)
@@ -130,6 +135,7 @@ func environment() (s settings, err error) {
 	if s.cluster, err = clusterEnvironment(); err != nil {
 		return s, err
 	}
+	s.ProfileDir = os.Getenv("BRASA_PROFILE_DIR")
 	if size := os.Getenv("BRASA_MEMORY"); size == "" {
 		s.Budget = host.Memory() / 2
 	} else if s.Budget, err = host.ParseSize(size); err != nil {
@@ -150,11 +156,17 @@ func (e *Engine) status() (progress.Status, bool) {
 }
 
 // Close cancels running actions, and frees the engine's memory and temporary files.
-func (e *Engine) Close() error { return e.close(true) }
+func (e *Engine) Close() error {
+	defer e.page.close()
+	return e.close(true)
+}
 
 // Abandon is Close for a program that has failed: it keeps the stages that [Resume] saved.
 // After either, the other does nothing.
-func (e *Engine) Abandon() error { return e.close(false) }
+func (e *Engine) Abandon() error {
+	defer e.page.close()
+	return e.close(false)
+}
 
 func (e *Engine) close(done bool) error {
 	e.bar.Stop()

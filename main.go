@@ -30,7 +30,8 @@ func MainWith(options []Option, run func(context.Context, *Engine) error) {
 	defer cancel()
 	e, err := Open(ctx, append([]Option{Progress(os.Stderr)}, options...)...)
 	if err != nil {
-		fail(err)
+		report(err)
+		os.Exit(1)
 	}
 	defer func() { _ = e.Abandon() }() // if run panics
 	host.LimitHeap(e.driver.Budget)
@@ -61,16 +62,18 @@ func MainWith(options []Option, run func(context.Context, *Engine) error) {
 	<-unsignalled
 	e.reportSkipped(os.Stderr)
 	if err = errors.Join(err, e.close(err == nil)); err != nil {
-		fail(err)
+		report(err)
+	}
+	if e.page.linger(signals); err != nil {
+		os.Exit(1)
 	}
 }
 
-func fail(err error) {
+func report(err error) {
 	fmt.Fprintf(os.Stderr, "%s: %v\n", programName(), err)
 	if cause, ok := errors.AsType[*Error](err); ok && cause.Stack != "" {
 		fmt.Fprintf(os.Stderr, "\n%s", cause.Stack)
 	}
-	os.Exit(1)
 }
 
 func programName() string { return filepath.Base(os.Args[0]) }

@@ -110,7 +110,7 @@ func (a *attempt) report(d delivery, refused error) exec.Report {
 	r := d.result
 	report.Err, report.Retry, report.Unreachable = r.Err.Unpack(), r.Retry, r.Unreachable
 	report.Written, report.Digest, report.Durable = r.Written, r.Written.Digest, a.durable
-	report.Stored = r.Stored
+	report.Stored, report.Spilled = r.Stored, r.Spilled
 	if refused != nil {
 		report.Err, report.Retry, r.Missing = refused, false, nil
 	}

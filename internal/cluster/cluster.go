@@ -8,17 +8,16 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/brasa-engine/brasa/internal/driver"
+	"github.com/brasa-engine/brasa/internal/history"
 	"github.com/brasa-engine/brasa/internal/node"
 	"github.com/brasa-engine/brasa/internal/plan"
 	"github.com/brasa-engine/brasa/internal/rpc"
@@ -42,6 +41,7 @@ type cluster struct {
 	private []*node.Node
 	storage *storage // nil if the nodes share none
 	blobs   blobTable
+	history history.Run // for report alone
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -65,12 +65,15 @@ func Connect(ctx context.Context, d *driver.Driver, config driver.Cluster) (err 
 	c.ctx, c.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	d.Scheduler.SetBackups(!config.NoBackups)
 	d.SetWorkers(c)
+	if config.Workers == 0 { // private nodes serve no page
+		d.Watch(c.report)
+	}
 	defer func() {
 		if err != nil {
 			_ = c.Close(false) // the first error says more
 		}
 	}()
-	c.program = rpc.Program{ID: strings.ToLower(rand.Text()[:12]), Name: filepath.Base(os.Args[0])}
+	c.program = rpc.Program{ID: d.ID(), Name: filepath.Base(os.Args[0])}
 	c.program.Dir, _ = os.Getwd() // without one, executors stay in their own
 	if c.program.Binary, err = binaryPath(); err != nil {
 		return err
@@ -265,6 +268,7 @@ func (c *cluster) DisableCache(id plan.ID) {
 func (c *cluster) Forget(id plan.ID) { c.storage.forget(id) }
 
 func (c *cluster) Close(done bool) error {
+	c.saveProfiles()
 	c.driver.Mu.Lock()
 	c.cancel()
 	c.addSlots(0)

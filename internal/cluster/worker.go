@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brasa-engine/brasa/internal/history"
 	"github.com/brasa-engine/brasa/internal/rpc"
 	"github.com/brasa-engine/brasa/internal/sched"
 	"github.com/brasa-engine/brasa/internal/wire"
@@ -21,6 +22,8 @@ type worker struct {
 	member  rpc.Member
 	program string
 	session *rpc.Session
+	profile chan []byte
+	told    int64 // the revision of the history that its node has; for report alone
 
 	slots       int // 0 once it drains
 	attempts    map[sched.TaskID]*attempt
@@ -34,6 +37,7 @@ func (c *cluster) attach(m rpc.Member) (*worker, error) {
 			rpc.ErrRefused, m.Address, m.OS, m.Arch, runtime.GOOS, runtime.GOARCH)
 	}
 	w := &worker{cluster: c, member: m, slots: m.Slots, attempts: map[sched.TaskID]*attempt{}, exports: map[int64]func(string){}}
+	w.profile = make(chan []byte, 1)
 	program := c.program
 	c.driver.Mu.Lock()
 	c.lastWorker++
@@ -58,7 +62,7 @@ func (c *cluster) attach(m rpc.Member) (*worker, error) {
 
 func (w *worker) setUp() {
 	config := w.cluster.config
-	w.tell(0, wire.Order{Setup: &wire.Setup{Memory: config.Memory, NetworkOnly: config.NetworkOnly}})
+	w.tell(0, wire.Order{Setup: &wire.Setup{Memory: config.Memory, NetworkOnly: config.NetworkOnly, Profile: w.cluster.driver.ProfileDir != ""}})
 }
 
 // send ignores a failure, which serve is about to see too.
@@ -96,9 +100,9 @@ func (w *worker) serve() error {
 func (w *worker) handle(ctx context.Context, frame rpc.Frame, leave func()) error {
 	switch frame.Kind {
 	case rpc.Stdout:
-		_, _ = os.Stdout.Write(frame.Data) // a task's own print would not fail the job either
+		w.output(os.Stdout, frame.Data)
 	case rpc.Stderr:
-		_, _ = os.Stderr.Write(frame.Data)
+		w.output(os.Stderr, frame.Data)
 	case rpc.Exited:
 		w.crashed(fmt.Errorf("the executor on node %s died: %s", w.member.Address, frame.Data))
 	case rpc.Draining:
@@ -127,6 +131,8 @@ func (w *worker) noted(task int64, note wire.Note) {
 	w.cluster.driver.Mu.Lock()
 	defer w.cluster.driver.Mu.Unlock()
 	switch a := w.attempts[sched.TaskID(task)]; {
+	case note.Profile != nil:
+		w.profile <- *note.Profile
 	case note.Ask != nil:
 		w.answer(a, *note.Ask)
 	case note.Exported != nil:
@@ -174,6 +180,7 @@ func (w *worker) lose(err error, meant bool) {
 	defer c.driver.Mu.Unlock()
 	if !meant && w.slots > 0 && !errors.Is(err, rpc.ErrClosed) {
 		node := "node " + w.member.Address
+		c.driver.Tell(history.Notice, "The node was lost: "+err.Error(), w.id)
 		c.driver.Notify(fmt.Sprintf("lost %s (%s); what it held is computed again if needed", node, strings.TrimPrefix(err.Error(), node+": ")))
 	}
 	w.void(err)

@@ -9,11 +9,14 @@ package driver
 import (
 	"context"
 	"errors"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/brasa-engine/brasa/internal/exec"
+	"github.com/brasa-engine/brasa/internal/history"
+	"github.com/brasa-engine/brasa/internal/history/recorder"
 	"github.com/brasa-engine/brasa/internal/plan"
 	"github.com/brasa-engine/brasa/internal/sched"
 )
@@ -37,6 +40,10 @@ type Config struct {
 	JobEnded func()
 	// Notify tells the user of something that is no error.
 	Notify func(text string)
+	// Watcher, if set, is given to [Driver.Watch].
+	Watcher func(*history.Run)
+	// ProfileDir, if set, gets a CPU profile of each process at the end.
+	ProfileDir string
 }
 
 // A Driver runs the jobs of one engine. It is safe for concurrent use.
@@ -55,6 +62,8 @@ type Driver struct {
 	lastNode atomic.Int64
 	planning sync.Mutex // guards the fields of every Lazy
 	cleaner  cleaner
+	watching watching
+	profile  *os.File
 
 	Mu        sync.Mutex
 	Scheduler *sched.Scheduler
@@ -96,14 +105,17 @@ func New(config Config, connect func(*Driver) error) (*Driver, error) {
 		Scheduler: sched.New(), jobs: map[sched.JobID]*job{}, tasks: map[sched.TaskID]*task{},
 		stored: map[plan.ID]*stored{}, unused: make(chan struct{}),
 	}
+	if config.Watcher != nil {
+		d.Watch(config.Watcher)
+	}
 	if connect == nil {
 		d.workers = local{d.Executor, config.Shares.Slots}
 		d.Step(sched.WorkerUp{Slots: config.Shares.Slots})
-		return d, nil
-	}
-	if err := connect(d); err != nil {
+	} else if err := connect(d); err != nil {
 		return nil, err
 	}
+	d.startWatching()
+	d.startProfile()
 	return d, nil
 }
 
@@ -126,7 +138,14 @@ func (d *Driver) Step(event sched.Event) {
 		d.abandon(e.Worker)
 	}
 	now := time.Since(d.started)
+	watched := d.watching.recorder
+	if watched != nil {
+		watched.At(now).Before(event)
+	}
 	for _, action := range d.Scheduler.Step(now, event) {
+		if watched != nil {
+			watched.After(action)
+		}
 		switch a := action.(type) {
 		case sched.Launch:
 			d.launch(a)
@@ -143,6 +162,7 @@ func (d *Driver) Step(event sched.Event) {
 			d.workers.Drop(a.Node)
 		case sched.Notice:
 			d.Notify(a.Text)
+			d.Tell(history.Notice, a.Text, recorder.NoWorker)
 		case sched.JobDone:
 			d.jobs[a.Job].done <- a.Err
 			delete(d.jobs, a.Job)
@@ -213,11 +233,15 @@ func (d *Driver) launch(launch sched.Launch) {
 func (d *Driver) finished(t *task, report exec.Report) {
 	t.cancel()
 	d.Counters.Add(report)
+	failure := d.failure(report.Err)
 	d.Mu.Lock()
 	defer d.Mu.Unlock()
 	t.sizes = report.Written.Sizes
 	d.cleaner.written += report.Stored
 	d.Step(report.Finished)
+	if r := d.watching.recorder; r != nil {
+		r.Finished(t.launch.Node, &report, failure)
+	}
 	delete(d.tasks, t.launch.Task)
 	d.leave()
 }
@@ -231,7 +255,7 @@ func (d *Driver) leave() {
 }
 
 // run computes partitions of root, and returns when its tasks have ended.
-func (d *Driver) run(ctx context.Context, submit sched.Submit, r receiver) error {
+func (d *Driver) run(ctx context.Context, submit sched.Submit, r receiver) (err error) {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -245,6 +269,7 @@ func (d *Driver) run(ctx context.Context, submit sched.Submit, r receiver) error
 	submit.Job, d.jobs[d.lastJob] = d.lastJob, j
 	d.Step(submit)
 	d.Mu.Unlock()
+	defer func() { d.recordEnd(submit.Job, err) }()
 	if d.JobEnded != nil {
 		defer d.JobEnded()
 	}
@@ -306,7 +331,8 @@ func (d *Driver) Close(done bool) error {
 	}
 	d.leave()
 	d.Mu.Unlock()
-	err := d.workers.Close(done)
+	d.stopWatching(done)
+	err := errors.Join(d.stopProfile(), d.workers.Close(done))
 	select {
 	case <-d.unused:
 	case <-time.After(grace):

@@ -5,11 +5,13 @@
 package executor
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"runtime/pprof"
 	"sync"
 
 	"github.com/brasa-engine/brasa/internal/exec"
@@ -39,6 +41,7 @@ type executor struct {
 	files          *files
 	code           *library
 	globals        gate
+	profile        bytes.Buffer
 
 	mu          sync.Mutex
 	tasks       map[sched.TaskID]*task
@@ -98,6 +101,9 @@ func (x *executor) handle(frame rpc.Frame) error {
 		x.files.Drop(order.Disable)
 	case order.Reply != nil:
 		x.deliver(order.Reply)
+	case order.Profile:
+		pprof.StopCPUProfile()
+		x.note(0, wire.Note{Profile: new(x.profile.Bytes())})
 	case order.Export != nil:
 		go x.export(*order.Export)
 	default:
@@ -114,6 +120,9 @@ func (x *executor) setUp(setup wire.Setup) error {
 		budget = min(budget, setup.Memory)
 	}
 	host.LimitHeap(budget)
+	if setup.Profile {
+		_ = pprof.StartCPUProfile(&x.profile) // it stays empty if the program takes its own
+	}
 	client, err := rpc.NewClient(x.hello.Token)
 	if err != nil {
 		return err

@@ -134,7 +134,7 @@ func (t *task) end(report exec.Report) {
 	// A failure may be that of this machine, so all are tried again but a refusal.
 	_, refused := errors.AsType[*ship.Refusal](report.Err)
 	result := wire.Result{Err: wire.Pack(report.Err), Retry: !refused, Unreachable: report.Unreachable,
-		Written: report.Written, Stored: report.Stored, Path: t.output}
+		Written: report.Written, Stored: report.Stored, Spilled: report.Spilled, Path: t.output}
 	if m := report.Missing; m != nil {
 		result.Missing = &wire.Part{Node: m.Node.ID, Index: m.Index}
 	}

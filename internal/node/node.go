@@ -67,6 +67,8 @@ type Config struct {
 	Publish bool
 	// Log defaults to no logging.
 	Log *slog.Logger
+	// History, if set, takes the data of drivers' History frames.
+	History func([]byte) `json:"-"`
 	// Extend is called once the node has its address and token, and returns more routes to serve.
 	Extend func(context.Context, *Node) (map[rpc.Route]rpc.Handler, error) `json:"-"`
 }
@@ -289,3 +291,6 @@ func (n *Node) shutDown() error {
 	}
 	return n.scratch.Close()
 }
+
+// Tasks counts the tasks that have a slot now, and those that ever had one.
+func (n *Node) Tasks() (running int, started int64) { return n.slots.load() }

@@ -68,8 +68,12 @@ func (n *Node) serveAttach(stream *rpc.Stream, p rpc.Program) error {
 	// This loop never waits for anything but the driver, whose silence it thus notices.
 	for err == nil {
 		var f rpc.Frame
-		if f, err = stream.Recv(); err == nil {
+		switch f, err = stream.Recv(); {
+		case err != nil:
+		case f.Kind != rpc.History:
 			n.slots.submit(s.share, f)
+		case n.config.History != nil:
+			n.config.History(f.Data)
 		}
 	}
 	n.log.Info("program left", "program", p.ID, "reason", reason(err))

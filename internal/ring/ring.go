@@ -65,3 +65,12 @@ func (n Node) weight() float64 {
 	}
 	return 1
 }
+
+// Points yields each point of the ring in order, with the index of its node.
+func (r *Ring) Points(yield func(at uint64, node int) bool) {
+	for _, p := range r.points {
+		if !yield(p.at, p.node) {
+			return
+		}
+	}
+}

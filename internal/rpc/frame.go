@@ -40,6 +40,8 @@ const (
 	Draining
 	// Signal asks the node to send signal number Task to a remote driver.
 	Signal
+	// History goes from a driver to the node itself, with a history.Run as JSON.
+	History
 
 	value // a request or a reply, as JSON
 )

@@ -23,6 +23,9 @@ const (
 	RouteRun     Route = "Run"     // Driver and its binary; its ID, then, unless detached, Signal frames in and output out
 	RouteLogs    Route = "Logs"    // ID; output
 	RouteStop    Route = "Stop"    // ID; exit status
+
+	RoutePrograms Route = "Programs" // empty; []history.Program
+	RouteHistory  Route = "History"  // history.Query; history.Run or null
 )
 
 // The routes of the store. Their messages are in package proto and its router.

@@ -64,3 +64,22 @@ func (s *Scheduler) Failure(id JobID) error {
 	}
 	return nil
 }
+
+// Cached counts the partitions that a cache has.
+func (s *Scheduler) Cached(id plan.ID) int {
+	if c := s.caches[id]; c != nil {
+		return c.present
+	}
+	return 0
+}
+
+// Purpose returns the job that began a running task's stage, and whether the task makes again
+// what was lost.
+func (s *Scheduler) Purpose(id TaskID) (job JobID, again bool) {
+	t := s.tasks[id]
+	if t == nil || t.stage.starter == nil {
+		return 0, false
+	}
+	u := &t.stage.units[t.unit]
+	return t.stage.starter.id, u.made || u.cold || t.stage.repeat
+}

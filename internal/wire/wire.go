@@ -47,6 +47,7 @@ type Order struct {
 	Ack     int // bytes of the frame's task
 	Reply   *Reply
 	Export  *Export
+	Profile bool // asks for the CPU profile, which ends it
 }
 
 // Setup is the first Order to each executor.
@@ -54,6 +55,7 @@ type Setup struct {
 	Memory int64 // 0 leaves it to the node
 	// NetworkOnly forbids reading the files of another node of the same machine.
 	NetworkOnly bool
+	Profile     bool
 }
 
 // Export asks for a cached partition as a file, and is the answer too.
@@ -75,6 +77,7 @@ type Note struct {
 	Fraction float64
 	Ask      *Ask
 	Exported *Export
+	Profile  *[]byte
 }
 
 // An Ask is a question. It has a Blob, or else a Part of a node that the frame's task reads.
@@ -125,7 +128,7 @@ type Result struct {
 	Cached             []Part
 	Tallies            []Tally
 	Written            exec.Written
-	Stored             int64
+	Stored, Spilled    int64
 	Path               string // of the map output
 }
 

@@ -199,7 +199,8 @@ func TestContention(t *testing.T) {
 	}
 	wg.Wait()
 	shards := map[uint64]bool{}
-	for key := range c.Prefix("hits#").Keys(ctx) {
+	for key, err := range c.Prefix("hits#").Keys(ctx) {
+		is(t, err, nil)
 		shards[must(c.Locate(ctx, key)).Shard] = true
 	}
 	if v, _, err := c.Get(ctx, "k"); v.N != 160 || must(counter.Value(ctx)) != 160 || len(shards) != 4 {

@@ -62,6 +62,9 @@ func connect(address string) (cluster, error) {
 		return cluster{}, err
 	}
 	client, err := rpc.NewClient(token)
+	if err == nil {
+		client.Through(address)
+	}
 	return cluster{client, address}, err
 }
 

@@ -92,6 +92,7 @@ func Connect(ctx context.Context, d *driver.Driver, config driver.Cluster) (err 
 		d.Home = c.home
 	}
 	c.wg.Go(func() { c.client.Watch(c.ctx, c.config.Address, func(members []rpc.Member) { c.list(members, nil) }) })
+	c.wg.Go(c.reportDemand)
 	return nil
 }
 
@@ -124,6 +125,7 @@ func (c *cluster) find(ctx context.Context) (members []rpc.Member, err error) {
 	if err != nil {
 		return nil, err
 	}
+	c.client.Through(c.config.Address)
 	return c.client.Members(ctx, c.config.Address)
 }
 
@@ -162,7 +164,7 @@ func (c *cluster) attachAll(ctx context.Context, members []rpc.Member) error {
 			return context.Cause(ctx)
 		}
 	}
-	if late == nil {
+	if late == nil && c.ceiling() == 0 {
 		return cmp.Or(failure, errors.New("the cluster has no node that takes tasks"))
 	}
 	return nil
@@ -226,7 +228,9 @@ func (c *cluster) addSlots(n int) {
 		c.deserted = time.AfterFunc(patience, func() {
 			c.driver.Mu.Lock()
 			defer c.driver.Mu.Unlock()
-			if c.slots == 0 {
+			if c.slots == 0 && c.ceiling() > 0 {
+				c.addSlots(0) // reportDemand has more patience
+			} else if c.slots == 0 {
 				c.driver.FailJobs(fmt.Errorf("the cluster has had no node to run tasks for %v: %w",
 					patience, cmp.Or(c.lastErr, errors.New("all are draining"))))
 				c.addSlots(0)
@@ -235,11 +239,13 @@ func (c *cluster) addSlots(n int) {
 	}
 }
 
+// Slots counts those that would come, since a job that is planned for few never asks for more.
 func (c *cluster) Slots() int {
+	slots := max(c.slots, c.ceiling())
 	if c.storage != nil {
-		return c.storage.planningSlots(c.slots)
+		return c.storage.planningSlots(slots)
 	}
-	return c.slots
+	return slots
 }
 
 func (c *cluster) tellAll(order wire.Order) {

@@ -7,7 +7,6 @@ import (
 	"os"
 	"runtime"
 	"strings"
-	"time"
 
 	"github.com/brasa-engine/brasa/internal/history"
 	"github.com/brasa-engine/brasa/internal/rpc"
@@ -188,22 +187,4 @@ func (w *worker) lose(err error, meant bool) {
 	c.addSlots(-w.slots)
 	c.epoch++
 	c.driver.Step(sched.WorkerLost{Worker: w.id})
-}
-
-// drain gives the node no more tasks, and leaves it once no running stage needs it.
-func (w *worker) drain(ctx context.Context, leave func()) {
-	d := w.cluster.driver
-	d.Mu.Lock()
-	if w.cluster.workers[w.id] == w {
-		w.cluster.addSlots(-w.slots)
-		w.slots = 0
-		d.Step(sched.WorkerDraining{Worker: w.id})
-	}
-	d.Mu.Unlock()
-	for needed := true; needed && rpc.Sleep(ctx, 20*time.Millisecond) == nil; {
-		d.Mu.Lock()
-		needed = d.Scheduler.Needed(w.id)
-		d.Mu.Unlock()
-	}
-	leave()
 }

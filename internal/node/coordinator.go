@@ -36,7 +36,7 @@ func (n *Node) Elect(address string) {
 
 // follow returns the elected coordinator or else fallback, and a context that ends when
 // another is elected.
-func (e *election) follow(ctx context.Context, fallback string) (string, context.Context) {
+func (e *election) follow(ctx context.Context, fallback string) (address string, elected bool, _ context.Context) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.revoke != nil {
@@ -44,7 +44,7 @@ func (e *election) follow(ctx context.Context, fallback string) (string, context
 	}
 	ctx, e.revoke = context.WithCancelCause(ctx)
 	e.following = cmp.Or(e.address, fallback)
-	return e.following, ctx
+	return e.following, e.address != "", ctx
 }
 
 // join returns once the node is the coordinator or has registered with it, and keeps it so until
@@ -69,12 +69,12 @@ func (n *Node) stayJoined(joined chan<- error) {
 		}
 		joined, last, lost = nil, coordinator, time.Time{}
 	}
-	next := cmp.Or(n.config.Join, n.self.Address)
+	next := cmp.Or(n.seed(0), n.self.Address)
 	for tries := 0; ; tries++ {
-		address, ctx := n.election.follow(n.ctx, next)
+		address, elected, ctx := n.election.follow(n.ctx, next)
 		var redirect string
 		var err error
-		if address == n.self.Address && address != n.config.Join {
+		if address == n.self.Address && (elected || n.config.Join == "") {
 			n.coordinate(ctx, last, settled)
 		} else {
 			n.roster.resign()
@@ -85,7 +85,7 @@ func (n *Node) stayJoined(joined chan<- error) {
 		case n.ctx.Err() != nil:
 			err = context.Cause(n.ctx)
 		case ctx.Err() != nil:
-			next = last
+			next = cmp.Or(last, next)
 			continue
 		case redirect != "" && tries%4 != 3: // nodes may point at each other for a moment
 			next = redirect
@@ -121,8 +121,10 @@ func (n *Node) candidate(try int, alone time.Duration) string {
 	switch {
 	case n.config.Join == "" && (alone > n.config.Timeout || len(others) == 0):
 		return n.self.Address
-	case len(others) == 0 || try%2 == 0 && n.config.Join != "":
-		return n.config.Join
+	case len(others) == 0:
+		return n.seed(try + 1)
+	case try%2 == 0 && n.config.Join != "":
+		return n.seed(try / 2)
 	}
 	return others[try/2%len(others)].Address
 }

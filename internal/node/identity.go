@@ -19,7 +19,7 @@ import (
 const minTokenSize = 16
 
 // advertised returns the address that a node bound to bound gives to others.
-func advertised(c Config, bound *net.TCPAddr) string {
+func advertised(c Config, bound *net.TCPAddr, peer string) string {
 	port := strconv.Itoa(bound.Port)
 	switch {
 	case rpc.CheckAddress(c.Advertise) == nil:
@@ -27,7 +27,7 @@ func advertised(c Config, bound *net.TCPAddr) string {
 	case c.Advertise != "":
 		return net.JoinHostPort(strings.Trim(c.Advertise, "[]"), port)
 	case bound.IP.IsUnspecified():
-		return net.JoinHostPort(localIP(c.Join).String(), port)
+		return net.JoinHostPort(localIP(peer).String(), port)
 	}
 	return bound.String()
 }
@@ -109,15 +109,17 @@ func (n *Node) publish(bound *net.TCPAddr) {
 func (n *Node) awaitToken(ctx context.Context) (token string, _ error) {
 	// A node listens a moment before it publishes its token.
 	const patience = 10
-	misses := 0
+	misses, tries := 0, 0
 	err := n.retry(ctx, func() (err error) {
-		if token, err = rpc.FindToken(n.config.Join); err == nil {
-			err = probe(ctx, n.config.Join, token)
+		address := n.seed(tries)
+		tries++
+		if token, err = rpc.FindToken(address); err == nil {
+			err = probe(ctx, address, token)
 		}
 		if !errors.Is(err, rpc.ErrNoToken) && !errors.Is(err, rpc.ErrToken) {
 			return err
 		}
-		if listening(ctx, n.config.Join) {
+		if listening(ctx, address) {
 			misses++
 		}
 		if misses > patience {

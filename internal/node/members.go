@@ -174,6 +174,8 @@ func (n *Node) serveWatch(s *rpc.Stream, _ struct{}) error {
 func (n *Node) serveJoin(s *rpc.Stream, m rpc.Member) error {
 	host, _, _ := net.SplitHostPort(m.Address)
 	switch {
+	case m.ID == n.self.ID && (n.config.Shared || len(n.Seeds()) > 1):
+		return errNotJoined
 	case m.Address == n.self.Address:
 		return fmt.Errorf("%w: a node cannot join itself, or a node with its own address", rpc.ErrRefused)
 	case net.ParseIP(host).IsLoopback() && !s.FromLoopback():

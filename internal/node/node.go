@@ -41,9 +41,11 @@ type Config struct {
 	Listen string
 	// Advertise is how others reach the node: a host, with a port if it is not Listen's.
 	Advertise string
-	// Join is the address of any member. Without it, the node is the coordinator
-	// until another is elected.
+	// Join has addresses of members, with commas between them. A name may stand for
+	// several. Without any, the node is the coordinator until another is elected.
 	Join string
+	// Shared says that all nodes have this Join, so that it may name this node alone for a while.
+	Shared bool
 	// Token defaults, with Join, to what rpc.FindToken finds. A coordinator
 	// makes one, and keeps it in Dir if there is a Dir.
 	Token string
@@ -54,6 +56,10 @@ type Config struct {
 	Slots int
 	// NoTasks makes a node that runs no programs.
 	NoTasks bool
+	// Drivers lets it run remote drivers all the same.
+	Drivers bool
+	// Ceiling is the node's rpc.Member.Ceiling.
+	Ceiling int
 	// Memory is the budget of each executor, by default half the machine's.
 	Memory int64
 	// Timeout is how long a peer may be silent.
@@ -112,9 +118,11 @@ type Node struct {
 	scratch   *scratch.Dir
 	dir       string
 	published []func() // each withdraws a token file
+	listener  *net.TCPListener
 	server    *rpc.Server
 	client    *rpc.Client
 
+	seeds    seeds
 	election election
 	roster   roster
 	slots    slots
@@ -169,10 +177,12 @@ func (n *Node) start(ctx context.Context) error {
 }
 
 func (n *Node) serve(ctx context.Context, listener net.Listener) (err error) {
+	n.listener = listener.(*net.TCPListener)
 	bound := listener.Addr().(*net.TCPAddr)
+	n.findSeeds(ctx)
 	hostname, _ := os.Hostname()
 	n.self = rpc.Member{
-		ID: newID(), Address: advertised(n.config, bound), Host: hostname,
+		ID: newID(), Address: advertised(n.config, bound, n.seed(0)), Host: hostname, Ceiling: n.config.Ceiling,
 		Slots: n.config.Slots, Memory: n.config.Memory, OS: runtime.GOOS, Arch: runtime.GOARCH,
 	}
 	n.log = n.log.With("node", n.self.Address)
@@ -200,12 +210,17 @@ func (n *Node) serve(ctx context.Context, listener net.Listener) (err error) {
 		rpc.RouteRun:     rpc.Handle(n.serveRun),
 		rpc.RouteLogs:    rpc.Handle(n.serveLogs),
 		rpc.RouteStop:    rpc.Handle(n.serveStop),
+		rpc.RouteAdopt:   rpc.Handle(n.serveAdopt),
+		rpc.RouteCopy:    rpc.Handle(n.serveCopy),
+		rpc.RouteRelay:   rpc.Handle(n.serveRelay),
 	}
 	if n.config.NoTasks {
 		refuse := func(*rpc.Stream) error {
 			return fmt.Errorf("%w: the node is store-only, and runs no programs", rpc.ErrRefused)
 		}
-		routes[rpc.RouteAttach], routes[rpc.RouteRun] = refuse, refuse
+		if routes[rpc.RouteAttach] = refuse; !n.config.Drivers {
+			routes[rpc.RouteRun] = refuse
+		}
 	}
 	if n.config.Extend != nil {
 		more, err := n.config.Extend(ctx, n)
@@ -226,11 +241,17 @@ func (n *Node) Address() string { return n.self.Address }
 // Others returns the addresses of the other members as far as the node knows them, and Join.
 func (n *Node) Others() []string {
 	members, _ := n.roster.get()
-	addresses := []string{n.config.Join}
+	addresses := n.Seeds()
 	for _, m := range members {
 		addresses = append(addresses, m.Address)
 	}
-	return slices.DeleteFunc(addresses, func(address string) bool { return address == "" || address == n.self.Address })
+	return slices.DeleteFunc(addresses, func(address string) bool { return address == n.self.Address })
+}
+
+// Roster returns the members as far as the node knows them, the coordinator first.
+func (n *Node) Roster() []rpc.Member {
+	members, _ := n.roster.get()
+	return members
 }
 
 // Token is the cluster's token.

@@ -23,6 +23,7 @@ type Client struct {
 	keys *keys
 	// timeout is the last that a node has stated.
 	timeout atomic.Int64
+	detour  detour
 
 	mu    sync.Mutex
 	conns map[string]*conn // nil once closed
@@ -75,7 +76,7 @@ func (c *Client) acquire(address string) (*conn, error) {
 			return nil, err
 		}
 		cc, err := grpc.NewClient("passthrough:///"+address,
-			grpc.WithTransportCredentials(transport{c.keys}),
+			grpc.WithTransportCredentials(transport{c.keys}), grpc.WithContextDialer(c.dial),
 			grpc.WithDefaultCallOptions(grpc.ForceCodecV2(chunkCodec{})),
 			grpc.WithNoProxy(), grpc.WithDisableRetry(), grpc.WithDisableServiceConfig(),
 			grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(8*window),

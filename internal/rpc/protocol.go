@@ -23,9 +23,17 @@ const (
 	RouteRun     Route = "Run"     // Driver and its binary; its ID, then, unless detached, Signal frames in and output out
 	RouteLogs    Route = "Logs"    // ID; output
 	RouteStop    Route = "Stop"    // ID; exit status
+	RouteAdopt   Route = "Adopt"   // Adoption; the path of the copy
+	RouteCopy    Route = "Copy"    // File; its bytes
+	RouteRelay   Route = "Relay"   // a member's address; true, then frames with the bytes of a connection, both ways
+	RouteDemand  Route = "Demand"  // Demand; true
+	RouteMuster  Route = "Muster"  // empty; whether the node knows of a cluster, or would found one
 
 	RoutePrograms Route = "Programs" // empty; []history.Program
 	RouteHistory  Route = "History"  // history.Query; history.Run or null
+
+	// RouteOthers, given to [Serve], stands for all routes that are not.
+	RouteOthers Route = "Others"
 )
 
 // The routes of the store. Their messages are in package proto and its router.
@@ -42,7 +50,7 @@ const (
 )
 
 // dataRoutes are all that a data token may call.
-var dataRoutes = []Route{RouteMap, RouteCalls, RouteDump, RouteOrder, RouteReport}
+var dataRoutes = []Route{RouteRelay, RouteMap, RouteCalls, RouteDump, RouteOrder, RouteReport}
 
 // A Member describes a node.
 type Member struct {
@@ -53,6 +61,8 @@ type Member struct {
 	Memory   int64 // the budget of each executor, in bytes
 	OS, Arch string
 	Draining bool
+	// Ceiling is set on a node that scales the cluster: the most slots that there can be.
+	Ceiling int `json:",omitempty"`
 }
 
 // A Roster is the answer to a node that joins.
@@ -86,6 +96,25 @@ type FetchRequest struct {
 	Program    string
 	Files      []string
 	First, End int
+}
+
+// A File is one in a program's directory.
+type File struct{ Program, Name string }
+
+// An Adoption asks a node to copy a file from the node at From into the directory of Program.
+type Adoption struct {
+	Program, From string
+	File          File
+}
+
+// DemandInterval is how often a driver sends its Demand.
+const DemandInterval = 500 * time.Millisecond
+
+// Demand is what a program needs of a cluster that scales.
+type Demand struct {
+	Program string
+	Tasks   int  // that run, or wait only for a slot
+	Holds   bool // it has shuffles or caches, which need a node
 }
 
 // A Driver is a program whose main function runs on a node. The node chooses its ID.

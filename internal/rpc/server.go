@@ -58,7 +58,10 @@ func Serve(listener net.Listener, token string, timeout time.Duration, routes ma
 		grpc.Creds(transport{keys}),
 		grpc.UnaryInterceptor(s.guardUnary), grpc.StreamInterceptor(s.guardStream),
 		// Without this, gRPC would answer for unknown routes ahead of the guards.
-		grpc.UnknownServiceHandler(func(any, grpc.ServerStream) error {
+		grpc.UnknownServiceHandler(func(_ any, raw grpc.ServerStream) error {
+			if others := routes[RouteOthers]; others != nil {
+				return toStatus(s.serve(raw, others))
+			}
 			return toStatus(fmt.Errorf("%w: no such route", ErrRefused))
 		}),
 		grpc.ForceServerCodecV2(chunkCodec{}), grpc.WaitForHandlers(true),

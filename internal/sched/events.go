@@ -36,6 +36,12 @@ type WorkerUp struct {
 // WorkerDraining stops new tasks on a worker. See [Scheduler.Needed].
 type WorkerDraining struct{ Worker WorkerID }
 
+// Moved says that To has a copy of shuffle output of From, which later tasks read instead.
+type Moved struct {
+	Output   Output
+	From, To WorkerID
+}
+
 // ExecutorLost ends a worker's tasks as failed attempts, for which no Finished is owed.
 // The worker's cached partitions are gone. Its slots and its shuffle output stay.
 type ExecutorLost struct {
@@ -115,6 +121,7 @@ func (Forget) event()         {}
 func (WorkerDraining) event() {}
 func (ExecutorLost) event()   {}
 func (Tick) event()           {}
+func (Moved) event()          {}
 func (Adopt) event()          {}
 
 // An Action is something that the caller must do.

@@ -17,7 +17,7 @@ type Stats struct {
 func (s *Scheduler) Stats() Stats { return s.stats }
 
 // Needed reports whether a worker runs tasks, or has the only copy of shuffle output that
-// an active stage reads.
+// an active stage reads, or had output that a running task may not know to have moved.
 func (s *Scheduler) Needed(id WorkerID) bool {
 	w := s.workers[id]
 	if w == nil {
@@ -28,7 +28,42 @@ func (s *Scheduler) Needed(id WorkerID) bool {
 			return true
 		}
 	}
+	for st, last := range w.handed {
+		for e := range st.readers.all() {
+			if t := e.reader.running.front(); t != nil && t.id <= last {
+				return true
+			}
+		}
+	}
 	return w.running.len > 0
+}
+
+// Outputs lists the shuffle output of which a worker has the only copy, in no order.
+func (s *Scheduler) Outputs(id WorkerID) (outputs []Output) {
+	if w := s.workers[id]; w != nil {
+		for st, units := range w.outputs {
+			for unit := range units {
+				outputs = append(outputs, Output{Node: st.node, Index: unit})
+			}
+		}
+	}
+	return outputs
+}
+
+// Owns reports whether o is among a worker's Outputs.
+func (s *Scheduler) Owns(id WorkerID, o Output) bool {
+	w := s.workers[id]
+	return w != nil && w.outputs[s.shuffles[o.Node.ID]][o.Index]
+}
+
+// Demand counts the tasks that run or wait only for a slot, and tells whether anything is stored.
+func (s *Scheduler) Demand() (tasks int, holds bool) {
+	for st := range s.active.all() {
+		if tasks += st.running.len; st.runnable() {
+			tasks += st.pending
+		}
+	}
+	return tasks, len(s.shuffles)+len(s.caches) > 0
 }
 
 // Holders lists the workers that stored a cached partition, the earliest first.

@@ -96,6 +96,8 @@ func (s *Scheduler) handle(event Event) {
 		if w := s.workers[e.Worker]; w != nil {
 			s.drain(w)
 		}
+	case Moved:
+		s.moved(e)
 	case WorkerLost:
 		if w := s.workers[e.Worker]; w != nil {
 			s.workerLost(w)

@@ -32,14 +32,32 @@ func (st *stage) disown() {
 	st.owners = nil
 }
 
+// giveUp undoes own.
+func (w *worker) giveUp(st *stage, unit int) {
+	if delete(w.outputs[st], unit); len(w.outputs[st]) == 0 {
+		delete(w.outputs, st)
+		delete(st.owners, w)
+	}
+}
+
+// moved makes the output as new as the last task, so that an older task's failure to read it is no news.
+func (s *Scheduler) moved(e Moved) {
+	st, unit := s.shuffles[e.Output.Node.ID], e.Output.Index
+	from, to := s.workers[e.From], s.workers[e.To]
+	if st == nil {
+		s.do(Drop{e.Output.Node.ID}) // the copy came after the shuffle was dropped
+	} else if to != nil && s.Owns(e.From, e.Output) {
+		from.giveUp(st, unit)
+		to.own(st, unit)
+		st.units[unit].doneAt, from.handed[st] = s.lastTask, s.lastTask
+	}
+}
+
 // lose marks a finished map task as to be done again.
 func (s *Scheduler) lose(st *stage, unit int) {
 	u := &st.units[unit]
 	if w := u.owner; w != nil {
-		if delete(w.outputs[st], unit); len(w.outputs[st]) == 0 {
-			delete(w.outputs, st)
-			delete(st.owners, w)
-		}
+		w.giveUp(st, unit)
 	}
 	u.done = false
 	s.requeue(st, unit)

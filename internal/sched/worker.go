@@ -17,6 +17,8 @@ type worker struct {
 	running line[task]
 	outputs map[*stage]map[int]bool
 	cached  map[*partition]bool
+	// handed has the last task that may look here for output that has moved.
+	handed map[*stage]TaskID
 
 	lost, draining bool
 	slow           bool // a backup outran it, and it has not kept pace since
@@ -39,7 +41,7 @@ func (s *Scheduler) workerUp(e WorkerUp) {
 	w := s.workers[e.Worker]
 	if w == nil {
 		w = &worker{id: e.Worker, name: fmt.Sprint("worker ", e.Worker),
-			outputs: map[*stage]map[int]bool{}, cached: map[*partition]bool{}}
+			outputs: map[*stage]map[int]bool{}, cached: map[*partition]bool{}, handed: map[*stage]TaskID{}}
 		s.workers[w.id] = w
 		w.join(&place{})
 		for _, name := range slices.Compact([]string{e.Host, e.Address}) {

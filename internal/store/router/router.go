@@ -81,6 +81,9 @@ func New(config Config) (*Router, error) {
 		return nil, err
 	}
 	config.Patience = min(cmp.Or(config.Patience, DefaultPatience), MaxPatience)
+	if !config.InNode {
+		client.Through(config.Seeds()...)
+	}
 	r := &Router{
 		config: config, client: client, fetching: make(chan struct{}, 1),
 		links: map[proto.NodeID]*link{}, leaders: map[proto.ShardID]proto.NodeID{},

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,6 +20,20 @@ func setAddress(address *string) func(string) error {
 	return func(s string) error {
 		*address = s
 		return rpc.CheckAddress(s)
+	}
+}
+
+// addAddresses gathers lists with commas into one.
+func addAddresses(list *string) func(string) error {
+	return func(s string) error {
+		for address := range strings.SplitSeq(s, ",") {
+			address = strings.TrimSpace(address)
+			if err := rpc.CheckAddress(address); err != nil {
+				return err
+			}
+			*list = strings.TrimPrefix(*list+","+address, ",")
+		}
+		return nil
 	}
 }
 

@@ -21,7 +21,7 @@ func main() {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(initCommand(), runCommand(), buildCommand(),
-		nodeCommand(), upCommand(), statusCommand(), logsCommand(), stopCommand())
+		nodeCommand(), upCommand(), statusCommand(), logsCommand(), stopCommand(), slurmTaskCommand())
 	root.AddCommand(mapreduceCommand(), kvCommand())
 	// Cobra calls this only once it has accepted the command line.
 	accepted := false

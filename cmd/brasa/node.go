@@ -20,6 +20,7 @@ import (
 	"github.com/brasa-engine/brasa/internal/daemon"
 	"github.com/brasa-engine/brasa/internal/host"
 	"github.com/brasa-engine/brasa/internal/rpc"
+	"github.com/brasa-engine/brasa/internal/scale"
 	"github.com/brasa-engine/brasa/internal/store"
 	"github.com/brasa-engine/brasa/internal/store/directory"
 )
@@ -50,12 +51,14 @@ is made by the first node and found by the same user on the same machine.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.Func("join", "join the cluster of the node at `ADDR`", setAddress(&config.Node.Join))
+	flags.Func("join", "join the cluster of the node at `ADDR`; give several with commas, or a name that has several", addAddresses(&config.Node.Join))
+	flags.Func("expect", "found a cluster if all `N` nodes at --join answer and none has data", setCount(&config.Expect))
 	flags.Func("listen", "listen on `ADDR` (default "+defaultAddress+", or a free loopback port with --join)", setAddress(&config.Node.Listen))
 	flags.StringVar(&config.Node.Advertise, "advertise", "", "tell others to reach this node at `HOST[:PORT]`")
 	flags.StringVar(&config.Node.Dir, "dir", "", "keep files in `DIR` (default brasa/node in the user's cache directory)")
 	flags.Func("slots", "run `N` tasks at once (default one for each processor)", setCount(&config.Node.Slots))
 	flags.Func("memory", "give each executor a budget of `SIZE` (default half the machine's memory)", setSize(&config.Node.Memory))
+	flags.Func("total-memory", "take default budgets from `SIZE` (default the machine's or the container's memory)", setSize(&config.TotalMemory))
 	flags.Func("timeout", "give up on a peer that is silent for `DURATION` (default "+rpc.DefaultTimeout.String()+")", setDuration(&config.Node.Timeout))
 	flags.Func("drain-timeout", "drain for at most `DURATION` (default "+drainBound.String()+")", setDuration(&drainBound))
 	flags.Func("role", "`ROLE` is compute to hold no replicas, or store to run no programs (default both)", func(role string) error {
@@ -64,6 +67,7 @@ is made by the first node and found by the same user on the same machine.`,
 		}
 		return nil
 	})
+	flags.BoolVar(&config.Node.Drivers, "drivers", false, "run remote drivers even with --role store")
 	flags.StringVar(&config.Store.Contact.Zone, "zone", "", "keep replicas of a shard apart from others in `ZONE`")
 	flags.Func("weight", "hold `W` times the usual share of replicas (default 1)", setNumber(&config.Store.Contact.Weight, 0.01, 100))
 	flags.Func("resp", "take Redis clients at `ADDR`, and forward (default the node's port + 100)", setAddress(&config.RESP))
@@ -71,15 +75,25 @@ is made by the first node and found by the same user on the same machine.`,
 	flags.BoolVar(&config.RESPClear, "resp-clear", false, "let Redis clients on other machines use the data token without TLS")
 	flags.Func("ui", "serve the web page, metrics and probes at `ADDR` (default the node's port + 300)", setAddress(&config.UI))
 	storeFlags(flags, &config.Store)
+	scaleFlags(flags, &config.Scale)
 	flags.BoolVar(&tied, "until-stdin-ends", false, "for up: stop when standard input ends, and print all addresses")
 	cobra.CheckErr(flags.MarkHidden("until-stdin-ends"))
 	return cmd
 }
 
+func scaleFlags(flags *pflag.FlagSet, c *scale.Config) {
+	c.Idle = scale.DefaultIdle
+	flags.StringVar(&c.Deployment, "scale", "", "in a Kubernetes pod, scale the Deployment `NAME` with the waiting tasks")
+	flags.IntVar(&c.Min, "scale-min", 0, "keep at least `N` of its pods")
+	flags.Func("scale-max", "ask for at most `N` pods", setCount(&c.Max))
+	flags.Func("scale-slots", "count on `N` slots in each pod", setCount(&c.Slots))
+	flags.Func("scale-idle", "remove a pod that has been spare for `DURATION` (default "+c.Idle.String()+")", setDuration(&c.Idle))
+}
+
 // storeFlags adds the flags that up passes on to its nodes.
 func storeFlags(flags *pflag.FlagSet, c *store.Config) {
 	size := func(bytes int64) string { return strings.ReplaceAll(host.FormatSize(bytes), " ", "") }
-	flags.Func("store-memory", "give the store's cache `SIZE` (default "+size(store.DefaultMemory)+")", setSize(&c.Memory))
+	flags.Func("store-memory", "give the store's cache `SIZE` (default a quarter of the memory, and beside programs at most "+size(store.DefaultMemory)+")", setSize(&c.Memory))
 	flags.Func("move-rate", "send at most `SIZE` a second to move replicas (default "+size(store.DefaultMoveRate)+")", setSize(&c.MoveRate))
 	flags.Func("split-size", "split a shard that has grown to `SIZE` (default "+size(directory.DefaultSplitSize)+")", setSize(&c.Policy.SplitSize))
 	flags.Func("split-rate", fmt.Sprintf("split a hot shard that serves `N` keys a second (default %d)", directory.DefaultSplitRate),

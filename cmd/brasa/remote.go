@@ -49,13 +49,18 @@ func (c cluster) startRemote(ctx context.Context, pkg string, args []string, det
 		return nil, err
 	}
 	d.Dir, _ = os.Getwd()
-	d.Name = strings.TrimSuffix(filepath.Base(filepath.Join(d.Dir, pkg)), ".go")
+	d.Name = programName(pkg)
 	for _, name := range forwarded {
 		if value := os.Getenv(name); value != "" {
 			d.Env = append(d.Env, name+"="+value)
 		}
 	}
 	return c.Run(ctx, c.address, d)
+}
+
+func programName(pkg string) string {
+	path, _ := filepath.Abs(pkg) // any name will do
+	return strings.TrimSuffix(filepath.Base(path), ".go")
 }
 
 // relay copies a driver's output, and makes its exit status this command's.

@@ -14,7 +14,7 @@ import (
 )
 
 func runCommand() *cobra.Command {
-	var remote, detach bool
+	var remote, detach, slurm bool
 	cmd := &cobra.Command{
 		Use:   "run [--workers N | --cluster ADDR] [--memory SIZE] PKG [ARG...]",
 		Short: "Build and run a program",
@@ -26,10 +26,16 @@ architecture, the program runs on the node at ADDR, without standard input.`,
   brasa run --workers 2 ./examples/wordcount books counts
   brasa run --cluster ` + defaultAddress + ` --detach ./examples/wordcount books counts`,
 		Args: cobra.MatchAll(usage(cobra.MinimumNArgs(1)), func(cmd *cobra.Command, _ []string) error {
+			if slurm && (remote || detach || cmd.Flags().Changed("workers") || cmd.Flags().Changed("cluster")) {
+				return errors.New("--slurm starts its own nodes, so it takes no --workers, --cluster, --remote or --detach")
+			}
 			return chooseMode(cmd, remote || detach)
 		}),
 		DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if slurm {
+				return runSlurm(cmd.Context(), args[0], args[1:])
+			}
 			return run(cmd.Context(), args[0], args[1:], remote || detach, detach)
 		},
 	}
@@ -38,6 +44,7 @@ architecture, the program runs on the node at ADDR, without standard input.`,
 	placeFlags(cmd)
 	settingFlag(cmd, "resume", "BRASA_RESUME", "save finished stages under the name `ID`, and reuse those of an earlier run of that name", notEmpty)
 	settingFlag(cmd, "checkpoints", "BRASA_CHECKPOINTS", "keep checkpoints in `DIR`, which all nodes share", notEmpty)
+	flags.BoolVar(&slurm, "slurm", false, "run on a private cluster with a node on each host of this Slurm allocation")
 	flags.BoolVar(&remote, "remote", false, "run the program's main function on a node too")
 	flags.BoolVar(&detach, "detach", false, "like --remote, but print an ID for logs and stop, and leave it running")
 	return cmd

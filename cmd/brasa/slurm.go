@@ -71,8 +71,12 @@ func runSlurm(ctx context.Context, pkg string, args []string) error {
 	if err := program.Start(); err != nil {
 		return err
 	}
+	terminal, err := os.Open("/dev/tty")
+	if err == nil {
+		defer terminal.Close()
+	}
 	defer onSignal(func(sig syscall.Signal) {
-		if sig != syscall.SIGINT { // a terminal sends that to the program too
+		if sig != syscall.SIGINT || terminal == nil { // Ctrl-C reaches the program by itself
 			_ = program.Process.Signal(sig)
 		}
 	})()

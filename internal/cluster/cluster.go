@@ -164,7 +164,7 @@ func (c *cluster) attachAll(ctx context.Context, members []rpc.Member) error {
 			return context.Cause(ctx)
 		}
 	}
-	if late == nil && c.ceiling() == 0 {
+	if late == nil && (c.ceiling() == 0 || failure != nil && !errors.Is(failure, rpc.ErrUnreachable)) {
 		return cmp.Or(failure, errors.New("the cluster has no node that takes tasks"))
 	}
 	return nil

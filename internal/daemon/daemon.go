@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/brasa-engine/brasa/internal/node"
 	"github.com/brasa-engine/brasa/internal/resp"
 	"github.com/brasa-engine/brasa/internal/rpc"
+	"github.com/brasa-engine/brasa/internal/scale"
 	"github.com/brasa-engine/brasa/internal/store"
 	"github.com/brasa-engine/brasa/internal/store/proto"
 	"github.com/brasa-engine/brasa/internal/store/router"
@@ -35,7 +37,13 @@ type Config struct {
 	Node node.Config
 	// NoStore makes a node that holds no replicas. It still forwards to those that do.
 	NoStore bool
-	// Store's home, addresses, Join, Token and Log are filled in.
+	// Expect lets nodes that all have one Join found a cluster, once that many are there without data.
+	Expect int
+	// TotalMemory stands in for the machine's or the container's, of which the default budgets are shares.
+	TotalMemory int64
+	// Scale names the compute nodes to scale, if any.
+	Scale scale.Config
+	// Store's home, addresses, Seeds, Token and Log are filled in.
 	Store store.Config
 	// DefaultDir says that the user did not choose the node's directory.
 	DefaultDir bool
@@ -55,12 +63,16 @@ type Daemon struct {
 	config Config
 	log    *slog.Logger
 
-	store  *store.Store // or nil
-	router *router.Router
-	ports  ports
-	resp   *resp.Server
-	web    *web.Server
-	ready  atomic.Bool // it has joined, and is not draining
+	store *store.Store // or nil
+	// knewCluster says that the store's directory was not new.
+	knewCluster bool
+	scaler      *scale.Scaler // or nil
+	stopScaling func()
+	router      *router.Router
+	ports       ports
+	resp        *resp.Server
+	web         *web.Server
+	ready       atomic.Bool // it has joined, and is not draining
 }
 
 // Start returns once the node serves and has joined. ctx has no later effect.
@@ -71,10 +83,29 @@ func Start(ctx context.Context, c Config) (_ *Daemon, err error) {
 	if !c.NoStore && c.Node.Dir == "" {
 		return nil, errors.New("the store needs a directory: give --dir")
 	}
+	if c.Expect > 0 && (c.NoStore || c.Node.Join == "" || c.Node.Token == "") {
+		return nil, errors.New("--expect is for a node that holds replicas, and needs --join and a token in " +
+			rpc.TokenVariable + " or " + rpc.TokenFileVariable)
+	}
+	if err := c.divideMemory(); err != nil {
+		return nil, err
+	}
 	d := &Daemon{config: c, log: cmp.Or(c.Node.Log, slog.New(slog.DiscardHandler))}
-	c.Node.Extend = d.extend
+	if c.Scale.Deployment != "" {
+		if d.scaler, err = scale.New(c.Scale, d.log); err != nil {
+			return nil, err
+		}
+		c.Node.Ceiling = c.Scale.Max * c.Scale.Slots
+	}
+	c.Node.Extend, c.Node.Shared = d.extend, c.Expect > 0
 	if d.Node, err = node.StartContext(ctx, c.Node); err != nil {
 		return nil, errors.Join(err, d.Close())
+	}
+	if d.scaler != nil {
+		var wg sync.WaitGroup
+		scaling, cancel := context.WithCancel(context.Background())
+		d.stopScaling = func() { cancel(); wg.Wait() }
+		wg.Go(func() { d.scaler.Run(scaling, d.Address(), d.Roster) })
 	}
 	d.ready.Store(true)
 	if d.store != nil {
@@ -109,6 +140,9 @@ func (d *Daemon) extend(ctx context.Context, n *node.Node) (routes map[rpc.Route
 	if err != nil {
 		return nil, err
 	}
+	if routes[rpc.RouteMuster] = rpc.Handle(d.serveMuster); d.scaler != nil {
+		routes[rpc.RouteDemand] = rpc.Handle(d.scaler.Serve)
+	}
 	d.resp = resp.Serve(d.ports.proxy, d.ports.cluster, resp.Config{
 		Router: d.router, Gate: gate, View: view, AllowClear: d.config.RESPClear, Log: d.log,
 	})
@@ -137,19 +171,26 @@ func (d *Daemon) forward(n *node.Node) (_ map[rpc.Route]rpc.Handler, err error) 
 
 func (d *Daemon) openStore(ctx context.Context, n *node.Node) (map[rpc.Route]rpc.Handler, error) {
 	c := d.config.Store
-	c.Join, c.Token, c.Log, c.Elected = d.config.Node.Join, n.Token(), d.log, n.Elect
-	claim := store.Claim{FS: d.config.FS, Dir: d.config.Node.Dir, Address: n.Address(), Joins: c.Join != "", Casual: d.config.DefaultDir}
-	if claim.Joins && c.Join != n.Address() {
-		m, err := askMap(ctx, c.Join, c.Token)
-		if errors.Is(err, rpc.ErrRefused) {
-			return nil, fmt.Errorf("joining the cluster: %w; give this node --role compute", err)
-		} else if err == nil {
-			claim.Cluster, c.Peers = m.Cluster, m.Nodes
+	c.Seeds, c.Token, c.Log, c.Elected = n.Seeds, n.Token(), d.log, n.Elect
+	c.Found = d.config.Node.Join == ""
+	claim := store.Claim{FS: d.config.FS, Dir: d.config.Node.Dir, Address: n.Address(), Joins: !c.Found, Casual: d.config.DefaultDir}
+	maps, err := askAll[*proto.Map](ctx, n, rpc.RouteMap, router.MapRequest{})
+	for _, m := range maps {
+		if claim.Cluster != "" && claim.Cluster != m.Cluster {
+			return nil, fmt.Errorf("--join %s names nodes of two clusters", d.config.Node.Join)
 		}
+		claim.Cluster, c.Peers = m.Cluster, append(c.Peers, m.Nodes...)
 	}
-	var err error
+	if len(maps) == 0 && errors.Is(err, rpc.ErrRefused) {
+		return nil, fmt.Errorf("joining the cluster: %w; give this node --role compute", err)
+	}
 	if c.Home, err = store.ClaimHome(claim); err != nil {
 		return nil, err
+	}
+	if d.knewCluster = !c.Home.New(); !d.knewCluster && d.config.Expect > 0 && len(maps) == 0 {
+		if c.Found, err = d.muster(ctx, n); err != nil {
+			return nil, errors.Join(err, c.Home.Release())
+		}
 	}
 	if err := d.ports.listen(d.config, c.Home.Last()); err != nil {
 		return nil, errors.Join(err, c.Home.Release())
@@ -162,18 +203,6 @@ func (d *Daemon) openStore(ctx context.Context, n *node.Node) (map[rpc.Route]rpc
 	d.log.Info("the store's files are kept", "dir", c.Home.Path())
 	d.router = d.store.Router()
 	return d.store.Routes(), nil
-}
-
-// askMap returns the map of the cluster to join, if the node at address is there yet.
-func askMap(ctx context.Context, address, token string) (*proto.Map, error) {
-	client, err := rpc.NewClient(token)
-	if err != nil {
-		return nil, err
-	}
-	defer client.Close()
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	return rpc.Ask[*proto.Map](ctx, client, address, rpc.RouteMap, router.MapRequest{})
 }
 
 // RESP returns where Redis clients reach the proxy port and the cluster port.
@@ -206,6 +235,9 @@ func (d *Daemon) Drain(ctx context.Context) error {
 
 // Close stops the daemon at once. It may be called again.
 func (d *Daemon) Close() (err error) {
+	if d.stopScaling != nil {
+		d.stopScaling()
+	}
 	if d.resp != nil {
 		d.resp.Close()
 	}

@@ -182,3 +182,27 @@ func dialBare(t *testing.T, address string) *grpc.ClientConn {
 	t.Cleanup(func() { _ = conn.Close() })
 	return conn
 }
+
+func TestOnlyMembersAreRelayedTo(t *testing.T) {
+	t.Parallel()
+	a, stranger := startNode(t, Config{}), startNode(t, Config{})
+	b := startNode(t, Config{Join: a.Address()})
+	if _, err := rpc.Ask[bool](t.Context(), newClient(t), a.Address(), rpc.RouteRelay, b.Address()); err != nil {
+		t.Errorf("to a member: %v", err)
+	}
+	_, err := rpc.Ask[bool](t.Context(), newClient(t), a.Address(), rpc.RouteRelay, stranger.Address())
+	if err == nil || !strings.Contains(err.Error(), "not a member") {
+		t.Errorf("to another node: %v", err)
+	}
+}
+
+func TestJoinTriesEveryAddress(t *testing.T) {
+	t.Parallel()
+	a, gone := startNode(t, Config{}), startNode(t, Config{})
+	must(t, gone.Close())
+	// One of the addresses is the node's own, and one is nobody's.
+	silent := startNode(t, Config{})
+	must(t, silent.Close())
+	b := startNode(t, Config{Listen: gone.Address(), Join: gone.Address() + "," + silent.Address() + "," + a.Address()})
+	watch(t, a.Address())(a.Address(), b.Address())
+}

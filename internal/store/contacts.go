@@ -44,7 +44,7 @@ type greeting struct {
 func (c *contacts) boot(home *Home, contact proto.Contact, mayFound bool) error {
 	id := &home.identity
 	contact.ID, contact.UID, contact.Boot = id.ID, id.UID, id.Boot+1
-	if id.Cluster == "" && mayFound && len(id.Peers) == 0 {
+	if mayFound && home.New() {
 		id.Cluster, id.Founder, contact.ID = strings.ToLower(rand.Text()[:12]), true, 1
 	}
 	c.home, c.cluster, c.self, c.collections, c.unsaved = home, id.Cluster, contact, id.Collections, true
@@ -133,9 +133,8 @@ func (s *Store) learn(contacts ...proto.Contact) {
 
 // seeds returns every address at which another node of the cluster may be.
 func (s *Store) seeds() (addresses []string) {
-	if s.config.Join != "" {
-		addresses = append(addresses, s.config.Join)
-	}
+	_, self := s.contacts.me()
+	addresses = slices.DeleteFunc(s.config.Seeds(), func(address string) bool { return address == self.Address })
 	for _, contact := range s.contacts.all() {
 		if !slices.Contains(addresses, contact.Address) {
 			addresses = append(addresses, contact.Address)

@@ -154,6 +154,9 @@ func (h *Home) Path() string { return h.path }
 // Last returns the addresses that the node had when it last ran.
 func (h *Home) Last() proto.Contact { return h.identity.Contact }
 
+// New reports whether the node has never heard of a cluster.
+func (h *Home) New() bool { return h.identity.Cluster == "" && len(h.identity.Peers) == 0 }
+
 func (h *Home) read() error {
 	path := h.fs.PathJoin(h.path, identityFile)
 	file, err := h.fs.Open(path)

@@ -46,9 +46,10 @@ type Config struct {
 	Home *Home
 	// Contact has the node's addresses, zone and weight.
 	Contact proto.Contact
-	// Join is the address of any member. A new store without one founds a cluster.
-	Join string
-	// Peers are the members as Join has listed them, if it could be asked.
+	// Found makes a new store found a cluster. Otherwise it joins that of the nodes at Seeds.
+	Found bool
+	Seeds func() []string
+	// Peers are the members as the seeds have listed them, if any could be asked.
 	Peers []proto.Node
 	Token string
 	// Memory bounds the cache and the write buffers. Logs take up to an eighth as much again.
@@ -138,7 +139,7 @@ func Open(c Config) (_ *Store, err error) {
 	if err := s.openDisk(); err != nil {
 		return nil, err
 	}
-	if err := s.contacts.boot(c.Home, c.Contact, c.Join == ""); err != nil {
+	if err := s.contacts.boot(c.Home, c.Contact, c.Found); err != nil {
 		return nil, err
 	}
 	for _, peer := range c.Peers {

@@ -92,6 +92,21 @@ func TestADrainingNodeServesItsJobAndLeaves(t *testing.T) {
 	same(t, "nodes of a later job", j.b.visits("later").nodes(), []int{0, 2})
 }
 
+func TestDrainingNodesHandOverTheirShuffleFiles(t *testing.T) {
+	t.Setenv("BRASA_LOCAL_READS", "0")
+	r := start(t, 3)
+	shuffled := traced(r.b, "map", r.e.Range(600, 6)).Repartition(6)
+	want := collect(t, shuffled)
+	same(t, "nodes with map output", r.b.visits("map").nodes(), numbers(3))
+	for _, node := range []int{1, 2} { // the second passes on what it took from the first
+		r.Drain(node)
+		r.Wait(node)
+		same(t, "rows", collect(t, shuffled), want)
+	}
+	equal(t, "map tasks", len(r.b.visits("map")), 6)
+	equal(t, "failed tasks", r.e.Tasks().Failed, 0)
+}
+
 func TestANodeThatJoinsTakesTasksOfARunningJob(t *testing.T) {
 	long(t)
 	t.Parallel()

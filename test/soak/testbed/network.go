@@ -2,9 +2,9 @@ package testbed
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 )
 
@@ -16,10 +16,19 @@ type Network struct {
 	made   []string // namespaces
 }
 
+// NewNetwork makes a network for processes that the caller starts.
+func NewNetwork(hosts int) (*Network, error) {
+	n := &Network{prefix: "brasa-" + strings.ToLower(rand.Text()[:8]), hosts: hosts}
+	if err := n.create(); err != nil {
+		return nil, errors.Join(err, n.Remove())
+	}
+	return n, nil
+}
+
 // CanIsolate returns why this process cannot make a network, or nil if it can.
 func CanIsolate() error {
-	probe := &Network{prefix: fmt.Sprint("brasa-probe-", os.Getpid()), hosts: 1}
-	if err := errors.Join(probe.create(), probe.remove()); err != nil {
+	probe, err := NewNetwork(1)
+	if err := errors.Join(err, probe.Remove()); err != nil {
 		return fmt.Errorf("network namespaces need Linux, root and iproute2: %w", err)
 	}
 	return nil
@@ -34,8 +43,9 @@ func ip(format string, args ...any) (string, error) {
 
 func (n *Network) namespace(host int) string { return fmt.Sprint(n.prefix, "-", host) }
 
-// The addresses are from the range that is reserved for tests of networks.
-func ipAddress(host int) string  { return fmt.Sprint("198.18.0.", host+1) }
+// IP is a host's address, from the range that is reserved for tests of networks.
+func IP(host int) string { return fmt.Sprint("198.18.0.", host+1) }
+
 func macAddress(host int) string { return fmt.Sprintf("02:00:00:00:00:%02x", host+1) }
 
 // nobody is a hardware address that no host has.
@@ -60,14 +70,15 @@ func (n *Network) create() (err error) {
 		add(ns)
 		run("-n %s link add name port%d type veth peer name eth0 address %s netns %s", hub, host, macAddress(host), ns)
 		run("-n %s link set dev port%d master br0 up", hub, host)
-		run("-n %s address add %s/24 dev eth0", ns, ipAddress(host))
+		run("-n %s address add %s/24 dev eth0", ns, IP(host))
 		run("-n %s link set dev eth0 up", ns)
 		run("-n %s link set dev lo up", ns)
 	}
 	return err
 }
 
-func (n *Network) remove() error {
+// Remove deletes the namespaces.
+func (n *Network) Remove() error {
 	if n == nil || len(n.made) == 0 {
 		return nil
 	}
@@ -89,11 +100,11 @@ func (n *Network) address(host int) string {
 		// Outgoing connections use 127.0.0.1, so none takes the port while its node is down.
 		return fmt.Sprintf("127.0.0.%d:0", host+2)
 	}
-	return ipAddress(host) + ":7411"
+	return IP(host) + ":7411"
 }
 
-// on returns the command line that runs a command on a host, in the same process.
-func (n *Network) on(host int, command []string) []string {
+// On returns the command line that runs a command on a host, in the same process.
+func (n *Network) On(host int, command ...string) []string {
 	if n == nil {
 		return command
 	}
@@ -112,7 +123,7 @@ func (n *Network) Link(up bool, host int, others ...int) error {
 		if up {
 			mac = macAddress(to)
 		}
-		_, err := ip("-n %s neigh replace %s lladdr %s dev eth0 nud permanent", n.namespace(from), ipAddress(to), mac)
+		_, err := ip("-n %s neigh replace %s lladdr %s dev eth0 nud permanent", n.namespace(from), IP(to), mac)
 		return err
 	}
 	var errs []error

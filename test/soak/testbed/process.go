@@ -29,7 +29,7 @@ type Process struct {
 
 func (b *Bed) launch(host int, env, command []string) (*Process, error) {
 	name := filepath.Base(command[0])
-	command = b.Network.on(host, command)
+	command = b.Network.On(host, command...)
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Env, cmd.Stderr, cmd.SysProcAttr = slices.Concat(b.env, env), b.logFile, attributes()
 	// The pipe of StdoutPipe would be closed at the exit, with lines still unread.
@@ -123,6 +123,9 @@ func binaryOf(pid int) string {
 }
 
 func (b *Bed) processes() []process { return processesIn(b.dir) }
+
+// Running describes the processes whose binaries are under dir.
+func Running(dir string) []string { return describe(processesIn(dir)) }
 
 // processesIn lists the processes whose binaries are under dir.
 func processesIn(dir string) (found []process) {

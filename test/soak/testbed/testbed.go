@@ -194,7 +194,7 @@ func (b *Bed) destroy() error {
 		signalAll(left, syscall.SIGKILL)
 		return describe(left)
 	})
-	return errors.Join(err, b.Network.remove(), os.RemoveAll(b.dir))
+	return errors.Join(err, b.Network.Remove(), os.RemoveAll(b.dir))
 }
 
 // nothingLeft waits for a list to become empty.

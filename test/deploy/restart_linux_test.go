@@ -18,17 +18,17 @@ import (
 
 // A trio is three nodes on loopback that have one command, but for their addresses and directories.
 type trio struct {
-	t         *testing.T
-	dir       string
-	addresses []string
-	nodes     [3]*process
+	t          *testing.T
+	dir, token string
+	addresses  []string
+	nodes      [3]*process
 }
 
 func newTrio(t *testing.T) *trio {
 	if testing.Short() {
 		t.Skip("it builds the command")
 	}
-	c := &trio{t: t, dir: t.TempDir()}
+	c := &trio{t: t, dir: t.TempDir(), token: token}
 	for i := range c.nodes {
 		// Outgoing connections use 127.0.0.1, so none takes the port while its node is down.
 		l, err := net.Listen("tcp", fmt.Sprintf("127.0.1.%d:0", i+1))
@@ -43,7 +43,7 @@ func (c *trio) all() string       { return strings.Join(c.addresses, ",") }
 func (c *trio) home(i int) string { return filepath.Join(c.dir, fmt.Sprint(i)) }
 
 func (c *trio) start(i int) *process {
-	c.nodes[i] = start(c.t, []string{"XDG_CONFIG_HOME=" + c.dir}, brasa(c.t), "node",
+	c.nodes[i] = start(c.t, []string{"XDG_CONFIG_HOME=" + c.dir, "BRASA_TOKEN=" + c.token}, brasa(c.t), "node",
 		"--listen", c.addresses[i], "--dir", c.home(i), "--slots", "1", "--join", c.all(), "--expect", "3")
 	return c.nodes[i]
 }
@@ -60,7 +60,7 @@ func (c *trio) up(nodes ...int) {
 }
 
 func (c *trio) counters() *kv.Collection[int, int64] {
-	client, err := kv.Dial(c.t.Context(), c.all(), kv.Token(token))
+	client, err := kv.Dial(c.t.Context(), c.all(), kv.Token(c.token))
 	must(c.t, err)
 	c.t.Cleanup(func() { _ = client.Close() })
 	return client.Collection[int, int64]("counters")
@@ -179,16 +179,18 @@ func TestRestartsUnderLoad(t *testing.T) {
 	}), rightSum)
 	writes.check()
 
-	// A node that has lost its disk waits for the others, and then joins them.
+	// A node that has lost its disk waits for the others, and then joins them. The token changes too.
 	for _, p := range c.nodes {
 		p.stop(syscall.SIGKILL)
 	}
 	must(t, os.RemoveAll(c.home(0)))
+	c.token += "-rotated"
 	empty := c.start(0).says("waits for a member")
 	c.up(1, 2)
 	if log := empty.says("joined the store").log.String(); strings.Contains(log, "founding") {
 		t.Error(log)
 	}
+	writes.counters = c.counters()
 	writes.check()
 }
 

@@ -17,8 +17,12 @@ const (
 	heartbeatTicks = 2
 )
 
-// entryBytes is the size from which requests go into a further entry.
-const entryBytes = 256 << 10
+const (
+	// entryBytes is the size from which requests go into a further entry.
+	entryBytes = 256 << 10
+	// commitRun is how many commits a follower hears of at once.
+	commitRun = 16
+)
 
 // A replica is this node's member of one shard's Raft group.
 type replica struct {
@@ -39,6 +43,7 @@ type replica struct {
 	asleep   bool
 	active   uint64 // the tick of the last sign of life
 	campaign uint64 // a tick at which to stand for election, if there is no leader then
+	told uint64 // the commit index that entries are sent with
 	floor    uint64 // every member has the entries up to here
 	changing uint64 // until this tick, a change of the shard is awaited
 	pinned   uint64 // until this tick, a snapshot's receiver needs the log
@@ -160,6 +165,14 @@ func (l *loop) ready(r *replica) {
 	}
 	l.changes++
 	rd := r.raft.Ready()
+	// Followers hear of commits in runs, which they apply more cheaply, and otherwise from the next
+	// heartbeat. Only a change of the shard or of the map is urgent, and worth a message of its own.
+	commit := max(rd.GetCommit(), r.log.Commit)
+	urgent := r.changing != 0 || r.shard == proto.DirectoryShard || r.log.Bytes() > entryBytes*commitRun/2
+	untold := commit > r.log.Commit && !urgent
+	if urgent || rd.SoftState != nil || commit >= r.told+commitRun {
+		r.told = commit
+	}
 	if rd.SoftState != nil && proto.ReplicaID(rd.Lead) != r.leader || rd.HardState != nil && rd.GetTerm() != r.log.Term {
 		l.setLeader(r, proto.ReplicaID(r.raft.BasicStatus().Lead))
 	}
@@ -180,6 +193,10 @@ func (l *loop) ready(r *replica) {
 			}
 			if r.raft.HasReady() {
 				l.touch(r)
+			}
+		case pb.MsgApp:
+			if *m.Commit = min(*m.Commit, r.told); len(m.Entries) > 0 || !untold {
+				l.send(envelope{shard: r.shard, floor: r.floor, Message: m})
 			}
 		case pb.MsgSnap:
 			l.queueSnapshot(r, proto.ReplicaID(m.GetTo()))

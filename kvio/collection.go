@@ -78,11 +78,7 @@ type codecs[K, V any] struct {
 }
 
 // A coder is one task's use of the codecs.
-type coder[K, V any] struct {
-	collection string
-	keys       kv.Codec[K]
-	values     kv.Codec[V]
-}
+type coder[K, V any] codecs[K, V]
 
 func (c codecs[K, V]) coder() *coder[K, V] {
 	return &coder[K, V]{c.collection, bind(c.keys, kv.KeyCodec[K](), true), bind(c.values, kv.ValueCodec[V](), false)}

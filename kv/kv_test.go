@@ -101,7 +101,7 @@ func TestAgainstAMap(t *testing.T) {
 					t.Fatalf("counted %d and scanned\n%v, want\n%v", n, got, want)
 				}
 			}
-			for range 40 {
+			for round := 0; round < 4 || round < 40 && !testing.Short(); round++ {
 				batch := c.Batch()
 				for range rng.IntN(100) {
 					switch k, n := random(), rng.IntN(9); n % 3 {
@@ -229,6 +229,9 @@ func TestValuesOfOtherPrograms(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
+	if testing.Short() {
+		t.Skip("moves the largest rows")
+	}
 	c := dropLater(t, create[string, string](t, client, kv.Layout{Ranged: true}, "m"))
 	is(t, c.Create(ctx, kv.Layout{}), kv.ErrExists)
 	is(t, client.Create(ctx, "a b", kv.Layout{}), kv.ErrInvalid)

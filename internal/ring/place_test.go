@@ -17,6 +17,13 @@ type cluster struct {
 	sets  []Set
 }
 
+func seeds(n uint64) uint64 {
+	if testing.Short() {
+		return n / 8
+	}
+	return n
+}
+
 func newCluster(t testing.TB, seed uint64, nodes int) *cluster {
 	c := &cluster{TB: t, rng: rand.New(rand.NewPCG(seed, 1))}
 	for range nodes {
@@ -102,7 +109,7 @@ func (c *cluster) even(part float64, sets ...Set) {
 func TestJoinsMoveOnlyToTheNewNode(t *testing.T) {
 	for _, shape := range []struct{ large, small int }{{1, 0}, {1, 1}, {3, 1}, {0, 50}} {
 		t.Run(fmt.Sprint(shape), func(t *testing.T) {
-			for seed := range uint64(4) {
+			for seed := range seeds(4) {
 				c := newCluster(t, seed, 1)
 				c.create(shape.small, 1, 3)
 				c.create(shape.large, 64, 3)
@@ -128,7 +135,7 @@ func TestJoinsMoveOnlyToTheNewNode(t *testing.T) {
 }
 
 func TestLeavingMovesItsOwnReplicas(t *testing.T) {
-	for seed := range uint64(10) {
+	for seed := range seeds(10) {
 		c := newCluster(t, seed, 30)
 		c.create(1, 64, 3)
 		c.place()
@@ -144,7 +151,7 @@ func TestLeavingMovesItsOwnReplicas(t *testing.T) {
 }
 
 func TestSetsComeAndGoQuietly(t *testing.T) {
-	for seed := range uint64(8) {
+	for seed := range seeds(8) {
 		c := newCluster(t, seed, 4+int(seed))
 		moved := 0
 		for range 30 {
@@ -178,7 +185,7 @@ func TestWeights(t *testing.T) {
 }
 
 func TestRandomChangesKeepZonesAndQuotas(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range seeds(40) {
 		c := newCluster(t, seed, 0)
 		for range 25 {
 			switch roll := c.rng.IntN(8); {

@@ -99,7 +99,7 @@ func (k *kvRun) importFiles() *cobra.Command {
 	x := &transfer{kvRun: k}
 	var o importing
 	var layout kv.Layout
-	var replace, upsert, keepLast bool
+	var upsert, keepLast bool
 	cmd := k.command("import NAME PATH... [--key COLUMN]... [--value COLUMN] [--replace | --upsert]", "Load CSV, TSV or JSON Lines files into a collection",
 		cobra.MinimumNArgs(2), k.connected(func(_ context.Context, args []string) error {
 			if o.format = x.format; o.value != "" && len(o.keys) == 0 {
@@ -112,7 +112,7 @@ func (k *kvRun) importFiles() *cobra.Command {
 			if layout.Ranged = layout.Ranged || layout.Salt > 0; layout != (kv.Layout{}) {
 				options = append(options, kvio.Layout(layout))
 			}
-			if replace {
+			if o.replace {
 				options = append(options, kvio.Overwrite())
 			}
 			if keepLast {
@@ -146,7 +146,7 @@ Without --key, the files are as brasa kv export writes them.`
 		o.csv = format.CSVOptions{Separator: rune(s[0])}
 		return nil
 	})
-	flags.BoolVar(&replace, "replace", false, "replace the collection, if there is one")
+	flags.BoolVar(&o.replace, "replace", false, "replace the collection, if there is one")
 	flags.BoolVar(&upsert, "upsert", false, "put the rows into a collection that exists, a batch at a time")
 	flags.BoolVar(&keepLast, "keep-last", false, "of rows with one key, keep the last, and do not fail")
 	flags.BoolVar(&layout.Ranged, "range", false, "partition by key range, cut at keys from a sample")

@@ -27,6 +27,7 @@ type importing struct {
 	keys          []string
 	value, format string
 	csv           format.CSVOptions
+	replace       bool
 }
 
 // exportColumns are those of an export. An import needs only the first two.
@@ -47,6 +48,10 @@ func (o importing) read(e *brasa.Engine, paths []string) brasa.Dataset[rawEntry]
 	return driver.Wrap[brasa.Dataset[rawEntry]](driver.Of(e).Describe("import", nil, func(b *driver.Build, _ []*driver.Ref) *driver.Ref {
 		in, err := format.Plan(b.Context, paths, b.Driver.SplitBytes)
 		if b.Err = err; err != nil {
+			return nil
+		}
+		if o.replace && in.Bytes == 0 { // as a failed export leaves
+			b.Err = errors.New("the files are empty, so nothing was replaced; to remove all keys, use brasa kv drop")
 			return nil
 		}
 		for _, file := range in.Files {

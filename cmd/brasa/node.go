@@ -128,7 +128,7 @@ func runNode(all daemon.Config, drainBound time.Duration, tied bool) (err error)
 	if cache, err := os.UserCacheDir(); err == nil && config.Dir == "" {
 		config.Dir, all.DefaultDir = filepath.Join(cache, "brasa", "node"), true
 	}
-	config.Publish = true
+	config.Publish, all.OwnsProcess = true, true
 	config.Log = slog.New(slog.NewTextHandler(os.Stderr, nil))
 
 	// A node must clean up even if nobody reads its log any more.

@@ -45,6 +45,8 @@ type Config struct {
 	Scale scale.Config
 	// Store's home, addresses, Seeds, Token and Log are filled in.
 	Store store.Config
+	// OwnsProcess lets the daemon tune the Go heap for its store.
+	OwnsProcess bool
 	// DefaultDir says that the user did not choose the node's directory.
 	DefaultDir bool
 	// FS is where the store's files are, by default on disk.

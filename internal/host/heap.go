@@ -17,8 +17,22 @@ func LimitHeap(budget int64) {
 }
 
 func followHeap(least int64) {
+	debug.SetMemoryLimit(max(least, liveHeap()/4*5+12<<20))
+	runtime.AddCleanup(new(*byte), followHeap, least) // runs after the next collection
+}
+
+func liveHeap() int64 {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetMemoryLimit(max(least, int64(live[0].Value.Uint64())/4*5+12<<20))
-	runtime.AddCleanup(new(*byte), followHeap, least) // runs after the next collection
+	return int64(live[0].Value.Uint64())
+}
+
+// PaceHeap makes the collector of a process that is mostly cache let the heap grow by a third,
+// and by at least room, unless GOGC is set. The default would double the cache, or collect all
+// the time where that is outside the heap.
+func PaceHeap(room int64) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(int(max(33, 100*room/max(liveHeap(), 4<<20))))
+		runtime.AddCleanup(new(*byte), PaceHeap, room)
+	}
 }

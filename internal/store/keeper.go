@@ -23,12 +23,7 @@ type keeper struct {
 }
 
 // poke says that something has happened that the directory may have to act on.
-func (k *keeper) poke() {
-	select {
-	case k.poked <- struct{}{}:
-	default:
-	}
-}
+func (k *keeper) poke() { nudge(k.poked) }
 
 var errNotLeader = errors.New("the node does not lead the directory")
 
@@ -60,23 +55,23 @@ func directoryRequest(kind proto.Kind, ops ...proto.Op) proto.Request {
 
 // update has change work on a copy of the map, and stores that if it differs. The map is
 // compared and set, so that a deposed leader can change nothing.
-func (s *Store) update(ctx context.Context, change func(*directory.Keeper, *proto.Map, standing) error) (_ *proto.Map, changed bool, _ error) {
+func (s *Store) update(ctx context.Context, change func(*directory.Keeper, *proto.Map, standing) error) (*proto.Map, error) {
 	k := &s.keeper
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	st, err := ask(ctx, s, (*loop).standing)
 	if err != nil || st.term == 0 || st.current == nil {
-		return nil, false, errNotLeader
+		return nil, errNotLeader
 	}
 	if k.term != st.term {
 		k.term, k.policy = st.term, directory.NewKeeper(s.config.Policy)
 	}
 	m := st.current.Clone()
 	if err := change(k.policy, m, st); err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	if m.Equal(st.current) {
-		return st.current, false, nil
+		return st.current, nil
 	}
 	m.Version++
 	text, err := json.Marshal(m)
@@ -94,10 +89,10 @@ func (s *Store) update(ctx context.Context, change func(*directory.Keeper, *prot
 	}
 	if err != nil {
 		k.policy.Forget()
-		return nil, false, err
+		return nil, err
 	}
 	s.step("map stored")
-	return m, true, nil
+	return m, nil
 }
 
 func (s *Store) serveOrder(stream *rpc.Stream, order proto.Order) error {
@@ -108,7 +103,7 @@ func (s *Store) serveOrder(stream *rpc.Stream, order proto.Order) error {
 	ctx, err := stream.Context(), errNotLeader
 	var m *proto.Map
 	if s.call(ctx, directoryRequest(proto.Read)).Status == proto.Done {
-		m, _, err = s.update(ctx, func(k *directory.Keeper, m *proto.Map, st standing) error {
+		m, err = s.update(ctx, func(k *directory.Keeper, m *proto.Map, st standing) error {
 			return k.Obey(m, order, func(id proto.NodeID) bool { return st.up[id] }, time.Now())
 		})
 	}
@@ -138,7 +133,7 @@ func (s *Store) keep() {
 			continue
 		}
 		reports = s.survey(st, reports)
-		_, _, err = s.update(s.ctx, func(k *directory.Keeper, m *proto.Map, _ standing) error {
+		_, err = s.update(s.ctx, func(k *directory.Keeper, m *proto.Map, _ standing) error {
 			k.Tend(m, reports, time.Now())
 			return nil
 		})

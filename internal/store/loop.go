@@ -33,19 +33,28 @@ type inbox struct {
 	closed bool
 }
 
-// put calls add under the lock, unless the loop has ended.
-func (in *inbox) put(add func(*mail)) bool {
+// leave calls add under the lock, unless the loop has ended.
+func (in *inbox) leave(add func(*mail)) bool {
 	in.mu.Lock()
-	open := !in.closed
-	if open {
+	defer in.mu.Unlock()
+	if !in.closed {
 		add(&in.mail)
 	}
-	in.mu.Unlock()
+	return !in.closed
+}
+
+// put is leave that wakes the loop.
+func (in *inbox) put(add func(*mail)) {
+	in.leave(add)
+	nudge(in.wake)
+}
+
+// nudge wakes whoever waits on a channel with room for one, or will.
+func nudge(wake chan<- struct{}) {
 	select {
-	case in.wake <- struct{}{}:
+	case wake <- struct{}{}:
 	default:
 	}
-	return open
 }
 
 // swap returns the mail, and takes the slices of old for the next.
@@ -64,8 +73,13 @@ func emptied[T any](s []T) []T {
 
 // Submit gives calls to the loop, which answers each.
 func (s *Store) Submit(calls ...*proto.Call) {
-	if !s.inbox.put(func(m *mail) { m.calls = append(m.calls, calls...) }) {
+	reads := slices.ContainsFunc(calls, func(call *proto.Call) bool { return !call.Kind.Writes() })
+	if !s.inbox.leave(func(m *mail) { m.calls = append(m.calls, calls...) }) {
 		answerAll(calls, proto.Reply{Status: proto.Moved})
+	}
+	// Writes would miss a sync that is under way, so they gather until its end wakes the loop.
+	if reads || s.loop.syncing.Load() == 0 {
+		nudge(s.inbox.wake)
 	}
 }
 
@@ -149,7 +163,7 @@ func (l *loop) run() {
 	var m mail
 	for {
 		if len(l.touched) > 0 {
-			l.inbox.put(func(*mail) {})
+			nudge(l.inbox.wake)
 		}
 		select {
 		case <-l.inbox.wake:
@@ -253,6 +267,7 @@ func (l *loop) sync() {
 			l.release(pending.responses)
 		}
 		l.syncing.Add(-1)
+		nudge(l.inbox.wake)
 	}
 }
 

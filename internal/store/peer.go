@@ -137,12 +137,7 @@ func (p *peer) add(e envelope) {
 }
 
 // flush has a frame sent, even an empty one.
-func (p *peer) flush() {
-	select {
-	case p.wake <- struct{}{}:
-	default:
-	}
-}
+func (p *peer) flush() { nudge(p.wake) }
 
 func (p *peer) take(spare []byte) []byte {
 	p.mu.Lock()

@@ -43,7 +43,7 @@ type replica struct {
 	asleep   bool
 	active   uint64 // the tick of the last sign of life
 	campaign uint64 // a tick at which to stand for election, if there is no leader then
-	told uint64 // the commit index that entries are sent with
+	told     uint64 // the commit index that entries are sent with
 	floor    uint64 // every member has the entries up to here
 	changing uint64 // until this tick, a change of the shard is awaited
 	pinned   uint64 // until this tick, a snapshot's receiver needs the log

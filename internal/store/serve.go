@@ -120,10 +120,7 @@ func (c *connection) Receive(call *proto.Call) {
 	c.mu.Lock()
 	c.answered = append(c.answered, call)
 	c.mu.Unlock()
-	select {
-	case c.wake <- struct{}{}:
-	default:
-	}
+	nudge(c.wake)
 }
 
 // write sends replies as they come. It carries out the first few reads of each batch itself, and

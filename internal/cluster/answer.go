@@ -21,7 +21,7 @@ func (w *worker) answer(a *attempt, ask wire.Ask) {
 	case ask.Blob != ship.Hash{}:
 		if blob := w.cluster.blobs.find(ask.Blob); blob != nil {
 			reply.Blob = blob.Data
-		} else {
+		} else if !answerPlugin(ask.Blob, reply) {
 			reply.Err = "the driver no longer has the task's code"
 		}
 	case ask.Secret != "":

@@ -68,6 +68,7 @@ func Connect(ctx context.Context, d *driver.Driver, config driver.Cluster) (err 
 	if config.Workers == 0 { // private nodes serve no page
 		d.Watch(c.report)
 	}
+	c.announcePlugins()
 	defer func() {
 		if err != nil {
 			_ = c.Close(false) // the first error says more

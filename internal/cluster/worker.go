@@ -62,6 +62,7 @@ func (c *cluster) attach(m rpc.Member) (*worker, error) {
 func (w *worker) setUp() {
 	config := w.cluster.config
 	w.tell(0, wire.Order{Setup: &wire.Setup{Memory: config.Memory, NetworkOnly: config.NetworkOnly, Profile: w.cluster.driver.ProfileDir != ""}})
+	w.tellPlugins()
 }
 
 // send ignores a failure, which serve is about to see too.

@@ -42,6 +42,7 @@ type executor struct {
 	code           *library
 	globals        gate
 	profile        bytes.Buffer
+	plugins        *loading // the latest; nil if the driver has none
 
 	mu          sync.Mutex
 	tasks       map[sched.TaskID]*task
@@ -104,6 +105,8 @@ func (x *executor) handle(frame rpc.Frame) error {
 	case order.Profile:
 		pprof.StopCPUProfile()
 		x.note(0, wire.Note{Profile: new(x.profile.Bytes())})
+	case order.Plugins != nil:
+		x.loadPlugins(order.Plugins)
 	case order.Export != nil:
 		go x.export(*order.Export)
 	default:

@@ -19,11 +19,12 @@ import (
 
 // A task is what the executor knows about an [exec.Task] beyond the task itself.
 type task struct {
-	x      *executor
-	id     sched.TaskID
-	spec   wire.Task
-	ctx    context.Context
-	cancel context.CancelFunc
+	x       *executor
+	id      sched.TaskID
+	spec    wire.Task
+	plugins *loading
+	ctx     context.Context
+	cancel  context.CancelFunc
 
 	running atomic.Pointer[exec.Task]
 	unacked atomic.Int64
@@ -37,7 +38,7 @@ type task struct {
 }
 
 func (x *executor) start(id sched.TaskID, spec wire.Task) {
-	t := &task{x: x, id: id, spec: spec, acked: make(chan struct{}, 1), saved: map[wire.Part]string{}}
+	t := &task{x: x, id: id, spec: spec, plugins: x.plugins, acked: make(chan struct{}, 1), saved: map[wire.Part]string{}}
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -53,7 +54,10 @@ func (x *executor) task(id sched.TaskID) *task {
 
 func (t *task) run() {
 	var root *plan.Node
-	err := t.enter(t.spec.Code.Globals)
+	err := t.plugins.wait(t.ctx)
+	if err == nil {
+		err = t.enter(t.spec.Code.Globals)
+	}
 	if err == nil {
 		root, err = t.load(t.spec.Code)
 	}

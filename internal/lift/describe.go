@@ -217,6 +217,9 @@ func (l *lifter) keysOfObject(o types.Object) (keys []string) {
 	for _, v := range l.shared[o.Pkg()] {
 		keys = append(keys, varKey(v))
 	}
+	if l.open && o.Pkg() != nil && !l.own[o.Pkg()] {
+		keys = append(keys, packageKey(o.Pkg()))
+	}
 	switch o := o.(type) {
 	case *types.Func:
 		if isAbstract(o) {

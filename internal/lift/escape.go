@@ -52,7 +52,6 @@ func (l *lifter) findEscapes() {
 			}
 		}
 	})
-	l.escaping = map[any]bool{}
 	var escape func(any)
 	escape = func(x any) {
 		if !l.escaping[x] {
@@ -63,6 +62,17 @@ func (l *lifter) findEscapes() {
 		}
 	}
 	escape(anywhere)
+	if l.open {
+		escape(iterators)
+	}
+	// These were found with packages that were rewritten earlier.
+	for to, held := range holds {
+		if l.escaping[to] {
+			for _, x := range held {
+				escape(x)
+			}
+		}
+	}
 }
 
 // isFollowed reports whether v holds a function that can leave it only by a use of v.

@@ -22,10 +22,13 @@ type lifter struct {
 	Build
 	fset     *token.FileSet
 	info     *types.Info
-	units    []*unit
-	own      map[*types.Package]bool // the lifted packages
-	foreign  []*types.Package        // what they import
-	standard map[string]bool         // by path
+	units    []*unit // those being rewritten
+	open     bool    // packages may be added later, and do anything with what these export
+	compiled types.Importer
+	loaded   map[string]*types.Package // by path
+	own      map[*types.Package]bool   // the lifted packages
+	foreign  []*types.Package          // what they import
+	standard map[string]bool           // by path
 
 	parent   map[ast.Node]ast.Node
 	uses     map[*types.Var][]*ast.Ident
@@ -57,14 +60,24 @@ type Build struct {
 
 // Rewrite returns the new text of each file that changes, by path. A mistake in the source is
 // an error, which the compiler words better.
-func (p *Program) Rewrite(build Build) (map[string][]byte, error) {
+func (p *Program) Rewrite(build Build) (map[string][]byte, error) { return newLifter(build).rewrite(p) }
+
+func newLifter(build Build) *lifter {
 	l := &lifter{
-		Build: build, fset: token.NewFileSet(),
+		Build: build, fset: token.NewFileSet(), loaded: map[string]*types.Package{"unsafe": types.Unsafe},
 		own: map[*types.Package]bool{}, standard: map[string]bool{}, typeKeys: map[types.Type][]string{},
-		info: &types.Info{
-			Types: map[ast.Expr]types.TypeAndValue{}, Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{},
-			Selections: map[*ast.SelectorExpr]*types.Selection{}, Instances: map[*ast.Ident]types.Instance{},
-		},
+		escaping: map[any]bool{}, mutated: map[*types.Var]bool{},
+		constant: map[*types.Var]bool{}, shared: map[*types.Package][]*types.Var{},
+	}
+	l.compiled = importer.ForCompiler(l.fset, "gc", func(path string) (io.ReadCloser, error) { return os.Open(l.Exports[path]) })
+	return l
+}
+
+// rewrite keeps what it learns about the packages' objects, for those that import them later.
+func (l *lifter) rewrite(p *Program) (map[string][]byte, error) {
+	l.units, l.info = nil, &types.Info{
+		Types: map[ast.Expr]types.TypeAndValue{}, Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{},
+		Selections: map[*ast.SelectorExpr]*types.Selection{}, Instances: map[*ast.Ident]types.Instance{},
 	}
 	for _, compiled := range p.Compiled {
 		l.standard[compiled.ImportPath] = compiled.Standard
@@ -82,8 +95,10 @@ func (p *Program) Rewrite(build Build) (map[string][]byte, error) {
 			l.describe(u)
 		}
 	}
-	if err := l.addStart(p.test); err != nil {
-		return nil, err
+	if !l.open {
+		if err := l.addStart(p.test); err != nil {
+			return nil, err
+		}
 	}
 	changed := map[string][]byte{}
 	for _, u := range l.units {
@@ -101,10 +116,12 @@ type importerFunc func(path string) (*types.Package, error)
 func (f importerFunc) Import(path string) (*types.Package, error) { return f(path) }
 
 func (l *lifter) load(p *Program) error {
-	compiled := importer.ForCompiler(l.fset, "gc", func(path string) (io.ReadCloser, error) { return os.Open(l.Exports[path]) })
-	loaded := map[string]*types.Package{"unsafe": types.Unsafe}
+	loaded := l.loaded
 	for _, path := range p.Imports {
-		imported, err := compiled.Import(path)
+		if loaded[path] != nil {
+			continue
+		}
+		imported, err := l.compiled.Import(path)
 		if err != nil {
 			return fmt.Errorf("reading the types of %s: %w", path, err)
 		}

@@ -83,9 +83,13 @@ func NewProgram(listed []*Package, test bool) *Program {
 	if engine < 0 || root.Incomplete {
 		return nil
 	}
-	below := dependencies(byPath[enginePath], byPath)
+	return sortPackages(all, dependencies(byPath[enginePath], byPath), map[string]bool{}, test)
+}
 
-	program, read := &Program{test: test, lifted: map[*Package]bool{}}, map[string]bool{}
+// sortPackages takes packages that come after their imports. below are the engine and its
+// dependencies. read has the paths of the sources so far, and gets the new ones.
+func sortPackages(all, below []*Package, read map[string]bool, test bool) *Program {
+	program := &Program{test: test, lifted: map[*Package]bool{}}
 	for _, p := range all {
 		program.lifted[p] = p.Editable() && !p.isEngine() && !slices.Contains(below, p)
 		// Export data would hold a second copy of the types of a package that is read.

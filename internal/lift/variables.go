@@ -15,7 +15,6 @@ import (
 // Those of the program do unless they are provably the same in every process. Those of other
 // packages do if the program writes them, or compares a pointer with them.
 func (l *lifter) findVariables() {
-	l.constant, l.shared = map[*types.Var]bool{}, map[*types.Package][]*types.Var{}
 	written := map[*types.Var]bool{}
 	for _, w := range l.writes {
 		written[w.Var] = true
@@ -29,7 +28,7 @@ func (l *lifter) findVariables() {
 		switch {
 		case !ok || !isGlobal(v):
 		case l.info.Defs[id] == v:
-			if l.constant[v] = !written[v] && l.isConstant(v, id); !l.constant[v] {
+			if l.constant[v] = !written[v] && !(l.open && v.Exported()) && l.isConstant(v, id); !l.constant[v] {
 				f.register("Var", strconv.Quote(varKey(v)), "&"+v.Name())
 			}
 		case l.own[v.Pkg()] || processPackages[v.Pkg().Path()] || slices.Contains(l.shared[v.Pkg()], v):
@@ -38,11 +37,18 @@ func (l *lifter) findVariables() {
 			f.register("Var", strconv.Quote(varKey(v)), "&"+f.imported(v.Pkg().Path())+"."+v.Name())
 			n := f.unit.node(varKey(v))
 			n.Name, n.Site = v.Pkg().Name()+"."+v.Name(), l.site(id.Pos())
+			if l.open {
+				all := f.unit.node(packageKey(v.Pkg()))
+				all.Uses = append(all.Uses, n.Key)
+			}
 		}
 	})
 }
 
 func varKey(v *types.Var) string { return ship.VarPrefix + fullName(v) }
+
+// packageKey leads to the shared variables of a package, from code that was lifted before they were.
+func packageKey(p *types.Package) string { return ship.PackagePrefix + p.Path() }
 
 func (l *lifter) isCompared(e ast.Expr) bool {
 	switch _, parent := l.context(e); parent.(type) {

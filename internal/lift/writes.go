@@ -26,7 +26,7 @@ var mutators = regexp.MustCompile(`^(sort\.(Ints|Strings|Float64s|Slice|SliceSta
 // findWrites fills writes and mutated. It follows a write through calls that name their
 // function, but not through a copy of a pointer.
 func (l *lifter) findWrites() {
-	l.writes, l.mutated = map[ast.Node]write{}, map[*types.Var]bool{}
+	l.writes = map[ast.Node]write{}
 	type argument struct {
 		ast.Node
 		write
@@ -46,7 +46,7 @@ func (l *lifter) findWrites() {
 		}
 	}
 	pass := func(n ast.Node, w write, to *types.Var, f *types.Func, first bool) {
-		if first && !l.own[f.Pkg()] && mutators.MatchString(fullName(f)) {
+		if l.mutated[to] || first && !l.own[f.Pkg()] && mutators.MatchString(fullName(f)) {
 			add(n, w)
 		} else if w.Var != nil {
 			passed[to] = append(passed[to], argument{n, w})

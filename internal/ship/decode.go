@@ -74,12 +74,20 @@ func (d *decoder) tag() tag   { return tag(d.take(1)[0]) }
 func (d *decoder) flag() bool { return d.take(1)[0] != 0 }
 func (d *decoder) hash() Hash { return Hash(d.take(len(Hash{}))) }
 
-func (d *decoder) int() int {
+func (d *decoder) uint() uint64 {
 	n, size := binary.Uvarint(d.data)
-	if size <= 0 || n > math.MaxInt {
+	if size <= 0 {
 		d.corrupt("a bad number")
 	}
 	d.data = d.data[size:]
+	return n
+}
+
+func (d *decoder) int() int {
+	n := d.uint()
+	if n > math.MaxInt {
+		d.corrupt("a bad number")
+	}
 	return int(n)
 }
 
@@ -91,17 +99,17 @@ func (d *decoder) text() string {
 	return unsafe.String((*byte)(d.items(layoutFor[byte](), n)), n)
 }
 
-// address reads an offset into the binary, at which size bytes must lie within x.
-func (d *decoder) address(x extent, size uintptr) unsafe.Pointer {
-	address := binaryImage.fixed.start + uintptr(d.int())
-	if !x.holds(address, size) {
+// address reads an offset into the binary, at which size bytes must lie within a part.
+func (d *decoder) address(part func(*image) extent, size uintptr) unsafe.Pointer {
+	m, address := locate(d.uint())
+	if m == &noImage || !part(m).holds(address, size) {
 		d.corrupt("an offset outside the binary")
 	}
 	return imagePointer(address)
 }
 
 func (d *decoder) typ() *layout {
-	return layoutOf(typeAt(d.address(binaryImage.types, runtimeType.Size())))
+	return layoutOf(typeAt(d.address(typesPart, runtimeType.Size())))
 }
 
 func (d *decoder) within(o origin, f func()) {
@@ -189,7 +197,7 @@ func (d *decoder) block(elem *layout, n int) unsafe.Pointer {
 	size := uintptr(n) * elem.size
 	switch t := d.tag(); t {
 	case tagStatic:
-		return d.address(extent{binaryImage.fixed.start, binaryImage.variables.end}, size)
+		return d.address(wholeImage, size)
 	case tagInside:
 		outer, count := d.typ(), d.int()
 		p, offset := d.items(outer, count), uintptr(d.int())

@@ -1,7 +1,8 @@
 // Package ship carries value graphs, with their functions and the package variables that
 // those reach, between processes of one binary.
 //
-// Types and functions travel as offsets into the binary. A closure travels if it carries a
+// Types and functions travel as offsets into the binary, or into a plugin that every process has
+// loaded in the same order with [LoadPlugin]. A closure travels if it carries a
 // record of what it captured: [Closure] and [Method] attach one in lifted code, and [With]
 // anywhere. Package lift describes the program's own code in [Node]s, from which Encode
 // learns what a function reads and writes.

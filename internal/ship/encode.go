@@ -321,7 +321,7 @@ func (e *encoder) typ(l *layout) {
 }
 
 func (e *encoder) checkType(l *layout) {
-	if !binaryImage.types.holds(uintptr(typePointer(l.typ)), 1) {
+	if !isType(typePointer(l.typ)) {
 		e.refuse("its type " + l.typ.String() + " was made at run time, and is not in the binary: " + withAdvice)
 	}
 	e.reach.addType(l.typ)

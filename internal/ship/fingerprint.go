@@ -34,7 +34,7 @@ func (v *variable) fingerprint(outer *survey) (hash Hash, err error) {
 func (s *survey) fingerprintReached() map[string]Hash {
 	all := map[string]Hash{}
 	s.reach.eachState(func(key string) {
-		v := registry.byKey[key]
+		v := variableWith(key)
 		if v == nil {
 			value := ambientFor(key).get()
 			v = &variable{p: unsafe.Pointer(&value), typ: reflect.TypeFor[any]()}

@@ -67,7 +67,7 @@ func (e *encoder) closure(r *record) {
 	}
 	kinds = withoutPadding(kinds, code)
 	// Without a record, a closure of zeros would travel or not as its variables changed.
-	if words == nil || !binaryImage.fixed.holds(code, 1) || slices.Contains(kinds, -1) ||
+	if words == nil || !inFixed(code, 1) || slices.Contains(kinds, -1) ||
 		r.key == "" && !slices.Contains(kinds, wordFixed) {
 		e.foreign(code)
 		return
@@ -120,7 +120,7 @@ func (r *record) kindOf(word uintptr) int {
 	switch {
 	case word == 0:
 		return wordZero
-	case binaryImage.fixed.holds(word, wordSize):
+	case inFixed(word, wordSize):
 		return wordFixed
 	}
 	return -1
@@ -216,7 +216,7 @@ func (d *decoder) function(l *layout) unsafe.Pointer {
 	case tagNil:
 		return nil
 	case tagStatic:
-		closure := d.address(binaryImage.fixed, wordSize)
+		closure := d.address(fixedPart, wordSize)
 		d.checkEntry(*(*uintptr)(closure))
 		return closure
 	case tagClosure:
@@ -239,7 +239,7 @@ func (d *decoder) function(l *layout) unsafe.Pointer {
 }
 
 func (d *decoder) closure() unsafe.Pointer {
-	code := d.address(binaryImage.fixed, 1)
+	code := d.address(fixedPart, 1)
 	d.checkEntry(uintptr(code))
 	r := record{key: d.text()}
 	var variables []unsafe.Pointer
@@ -255,7 +255,7 @@ func (d *decoder) closure() unsafe.Pointer {
 	for i := 1; i <= n; i++ {
 		switch kind := d.int(); {
 		case kind == wordFixed:
-			words[i] = d.address(binaryImage.fixed, wordSize)
+			words[i] = d.address(fixedPart, wordSize)
 		case kind >= wordCaptured+len(variables):
 			d.corrupt("a closure with too few variables")
 		case kind != wordZero:

@@ -24,7 +24,7 @@ func (e *encoder) globals() *Blob {
 			value := a.get()
 			e.value(layoutFor[any](), unsafe.Pointer(&value))
 		} else {
-			e.variable(registry.byKey[key])
+			e.variable(variableWith(key))
 		}
 		e.checkReach()
 	})
@@ -83,7 +83,7 @@ func (d *decoder) globals() unsafe.Pointer {
 			g.value = l.allocate(1)
 			d.value(l, g.value)
 		}
-		switch v := registry.byKey[g.key]; {
+		switch v := variableWith(g.key); {
 		case ambientFor(g.key) != nil:
 			d.within(origin{name: g.key[len(EnvPrefix):]}, func() { read(layoutFor[any]()) })
 		case v == nil:
@@ -108,7 +108,7 @@ func (d *Decoder) SetGlobals(globals Hash) (*Value, error) {
 	all := *(*[]global)(decoded.value)
 	u := &unit{parts: []link{{unit: decoded}}}
 	for _, g := range all {
-		if a, v := ambientFor(g.key), registry.byKey[g.key]; a != nil {
+		if a, v := ambientFor(g.key), variableWith(g.key); a != nil {
 			err = errors.Join(err, a.set(*(*any)(g.value)))
 		} else if g.value != nil {
 			l := layoutOf(v.typ)
@@ -122,7 +122,7 @@ func (d *Decoder) SetGlobals(globals Hash) (*Value, error) {
 	}
 	// These come second, because they may point to variables that have just been assigned.
 	for _, g := range all {
-		if v := registry.byKey[g.key]; g.value == nil {
+		if v := variableWith(g.key); g.value == nil {
 			if hash, err := v.fingerprint(&survey{reach: newReach()}); err != nil || hash != g.hash {
 				return nil, v.origin().refuse("start-up has not left it the same there as it is in the driver, and " + g.because)
 			}

@@ -31,12 +31,13 @@ func Expect() { early.expected = true }
 
 // noteInputs calls build, and in a lifted driver fills r.inputs.
 func (r *record) noteInputs(build func()) {
-	if registry.driver.Load() {
+	loading := plugins.loading.Load()
+	if registry.driver.Load() && !loading {
 		r.inputs = new(inputs)
 		r.fingerprintInputs(build)
 		return
 	}
-	if build(); early.expected && !Lifted() {
+	if build(); early.expected && !Lifted() || loading && registry.driver.Load() {
 		early.Lock()
 		defer early.Unlock()
 		r.inputs, early.records = new(inputs), append(early.records, r)
@@ -94,7 +95,7 @@ func (r *record) checkInputs(at origin, building []*record) Hash {
 }
 
 func stateOrigin(key, site string) origin {
-	if v := registry.byKey[key]; v != nil {
+	if v := variableWith(key); v != nil {
 		return v.origin()
 	}
 	return origin{name: key[len(EnvPrefix):], site: site}

@@ -83,7 +83,7 @@ func (d *decoder) once(l *layout) unsafe.Pointer {
 	p, words := state.allocate(1), make([]unsafe.Pointer, n)
 	for i := range words {
 		if words[i] = p; d.flag() {
-			words[i] = d.address(binaryImage.fixed, 1)
+			words[i] = d.address(fixedPart, 1)
 		}
 	}
 	d.checkEntry(uintptr(words[0]))

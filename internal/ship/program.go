@@ -3,6 +3,7 @@ package ship
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"reflect"
 	"slices"
 	"sort"
@@ -51,12 +52,12 @@ type Capture struct {
 // Keys are a prefix and a name. Functions, variables and types are named by their package's
 // path at run time, a dot, and their own name.
 const (
-	FuncPrefix = "f "
-	VarPrefix  = "v "
-	TypePrefix = "t "
-	CallPrefix = "c " // a method of this name is called through an interface or type parameter
-	EnvPrefix  = "e " // this environment variable is read
-
+	FuncPrefix    = "f "
+	VarPrefix     = "v "
+	TypePrefix    = "t "
+	CallPrefix    = "c " // a method of this name is called through an interface or type parameter
+	EnvPrefix     = "e " // this environment variable is read
+	PackagePrefix = "p " // something of this package, which is not lifted, is used
 )
 
 // Keys of the process's own state.
@@ -82,28 +83,61 @@ type variable struct {
 	large   atomic.Bool    // its fingerprint is slow to take
 }
 
-// registry is written only while packages are initialised.
+// registry is written while packages are initialised, which for a plugin is beside running code.
 var registry struct {
-	packages  []string
+	sync.RWMutex
+	packages  []string    // that are not in index yet
+	added     []*variable // that are not in variables yet
 	variables []*variable // by address
 	byKey     map[string]*variable
-	started   atomic.Bool
-	driver    atomic.Bool // Entry has returned
+
+	index   atomic.Pointer[index] // nil until it is needed
+	started atomic.Bool
+	driver  atomic.Bool // Entry has returned
 }
 
 // Register adds the nodes of a package, as a JSON array.
-func Register(description string) { registry.packages = append(registry.packages, description) }
+func Register(description string) {
+	registry.Lock()
+	defer registry.Unlock()
+	registry.packages = append(registry.packages, description)
+}
 
 // Variable adds a package variable that may differ between processes.
 func Variable(key string, pointer any) {
+	registry.Lock()
+	defer registry.Unlock()
 	p := reflect.ValueOf(pointer)
 	if registry.byKey == nil {
 		registry.byKey = map[string]*variable{}
 	}
 	if registry.byKey[key] == nil && p.Type().Elem().Size() > 0 {
 		v := &variable{key: key, p: p.UnsafePointer(), typ: p.Type().Elem()}
-		registry.byKey[key], registry.variables = v, append(registry.variables, v)
+		registry.byKey[key], registry.added = v, append(registry.added, v)
 	}
+}
+
+// variableWith returns the variable with a key, or nil.
+func variableWith(key string) *variable {
+	registry.RLock()
+	defer registry.RUnlock()
+	return registry.byKey[key]
+}
+
+// noteVariables takes the added variables as package initialisation has left them.
+func noteVariables() {
+	const small = 1 << 10
+	registry.Lock()
+	defer registry.Unlock()
+	for _, v := range registry.added {
+		if v.typ.Size() <= small {
+			atStart := reflect.New(v.typ)
+			atStart.Elem().Set(reflect.NewAt(v.typ, v.p).Elem())
+			v.atStart = atStart.UnsafePointer()
+		}
+	}
+	registry.variables, registry.added = append(registry.variables, registry.added...), nil
+	slices.SortFunc(registry.variables, func(a, b *variable) int { return cmp.Compare(uintptr(a.p), uintptr(b.p)) })
 }
 
 // Entry is called after packages are initialised and before main, if one of them has set it.
@@ -114,15 +148,7 @@ func Start() {
 	if registry.started.Swap(true) {
 		return
 	}
-	const small = 1 << 10
-	slices.SortFunc(registry.variables, func(a, b *variable) int { return cmp.Compare(uintptr(a.p), uintptr(b.p)) })
-	for _, v := range registry.variables {
-		if v.typ.Size() <= small {
-			atStart := reflect.New(v.typ)
-			atStart.Elem().Set(reflect.NewAt(v.typ, v.p).Elem())
-			v.atStart = atStart.UnsafePointer()
-		}
-	}
+	noteVariables()
 	startSentinels()
 	if Entry != nil {
 		Entry()
@@ -136,6 +162,8 @@ func Lifted() bool { return registry.started.Load() }
 
 // variableAt returns the variable that p points into, or nil.
 func variableAt(p unsafe.Pointer) *variable {
+	registry.RLock()
+	defer registry.RUnlock()
 	all := registry.variables
 	i := sort.Search(len(all), func(i int) bool { return uintptr(all[i].p) > uintptr(p) }) - 1
 	if i < 0 || uintptr(p)-uintptr(all[i].p) >= all[i].typ.Size() {
@@ -150,12 +178,26 @@ type index struct {
 	static map[string][]*Node // by the base name of their file, and line
 }
 
-var program = sync.OnceValue(func() *index {
+func program() *index {
+	if x := registry.index.Load(); x != nil {
+		return x
+	}
+	return reindex()
+}
+
+// reindex replaces the index by one that has all registered packages.
+func reindex() *index {
+	registry.Lock()
+	defer registry.Unlock()
 	x := &index{map[string]*Node{}, map[string][]*Node{}}
-	x.add(&Node{Key: TypePrefix + "time.Time", Uses: []string{ZoneKey}})
-	x.add(&Node{Key: HomeKey, Uses: []string{EnvPrefix + "HOME", EnvPrefix + "USERPROFILE"}})
-	x.add(&Node{Key: CacheKey, Uses: []string{HomeKey, EnvPrefix + "XDG_CACHE_HOME", EnvPrefix + "LocalAppData"}})
-	x.add(&Node{Key: ConfigKey, Uses: []string{HomeKey, EnvPrefix + "XDG_CONFIG_HOME", EnvPrefix + "AppData"}})
+	if old := registry.index.Load(); old != nil {
+		x = &index{maps.Clone(old.nodes), maps.Clone(old.static)}
+	} else {
+		x.add(&Node{Key: TypePrefix + "time.Time", Uses: []string{ZoneKey}})
+		x.add(&Node{Key: HomeKey, Uses: []string{EnvPrefix + "HOME", EnvPrefix + "USERPROFILE"}})
+		x.add(&Node{Key: CacheKey, Uses: []string{HomeKey, EnvPrefix + "XDG_CACHE_HOME", EnvPrefix + "LocalAppData"}})
+		x.add(&Node{Key: ConfigKey, Uses: []string{HomeKey, EnvPrefix + "XDG_CONFIG_HOME", EnvPrefix + "AppData"}})
+	}
 	for _, description := range registry.packages {
 		var nodes []*Node
 		if err := json.Unmarshal([]byte(description), &nodes); err != nil {
@@ -165,18 +207,20 @@ var program = sync.OnceValue(func() *index {
 			x.add(n)
 		}
 	}
+	registry.packages = nil
+	registry.index.Store(x)
 	return x
-})
+}
 
 func (x *index) add(n *Node) {
 	if other := x.nodes[n.Key]; other != nil {
 		if n.Name == "" {
-			n, other = other, n
+			n, other = new(*other), n // an earlier index may be in use
 		}
 		n.Uses, n.Possible = slices.Concat(n.Uses, other.Uses), slices.Concat(n.Possible, other.Possible)
 	}
 	if x.nodes[n.Key] = n; n.Static {
-		x.static[baseName(n.Site)] = append(x.static[baseName(n.Site)], n)
+		x.static[baseName(n.Site)] = append(slices.Clip(x.static[baseName(n.Site)]), n)
 	}
 }
 

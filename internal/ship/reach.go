@@ -152,7 +152,7 @@ func (r *reach) addConstant(p unsafe.Pointer) {
 // state returns the keys of what was reached and has a value to send, in order.
 func (r *reach) state() (keys []string) {
 	for key := range r.keys {
-		if registry.byKey[key] != nil || ambientFor(key) != nil {
+		if variableWith(key) != nil || ambientFor(key) != nil {
 			keys = append(keys, key)
 		}
 	}

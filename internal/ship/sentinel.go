@@ -1,8 +1,11 @@
 package ship
 
 import (
+	"cmp"
+	"maps"
 	"reflect"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 )
 
@@ -15,23 +18,33 @@ type sentinels struct {
 	errors  map[uint64]error
 }
 
-var startSentinels = sync.OnceValue(func() sentinels {
-	s := sentinels{map[iface]uint64{}, map[uint64]error{}}
+var (
+	binarySentinels = sync.OnceValue(func() *sentinels {
+		return (&sentinels{map[iface]uint64{}, map[uint64]error{}}).with(binaryImage)
+	})
+	pluginSentinels atomic.Pointer[sentinels] // with those of the binary
+)
+
+func startSentinels() *sentinels { return cmp.Or(pluginSentinels.Load(), binarySentinels()) }
+
+// with returns s and the errors of an image whose packages have just been initialised.
+func (s *sentinels) with(m *image) *sentinels {
 	if checkImage() != nil {
 		return s
 	}
-	eachErrorVariable(func(variable unsafe.Pointer, err error) {
+	s = &sentinels{maps.Clone(s.offsets), maps.Clone(s.errors)}
+	m.eachErrorVariable(func(variable unsafe.Pointer, err error) {
 		t := reflect.TypeOf(err)
 		if t.Kind() != reflect.Pointer || variableAt(variable) != nil {
 			return
 		}
-		s.errors[offsetOf(variable)] = err
 		if key := (iface{typePointer(t), (*iface)(variable).data}); s.offsets[key] == 0 {
 			s.offsets[key] = offsetOf(variable)
 		}
+		s.errors[offsetOf(variable)] = err
 	})
 	return s
-})
+}
 
 // received has the errors that SetGlobals last put in variables, so that one which a task
 // returns to the driver is the driver's own again.
@@ -88,7 +101,7 @@ func (e *encoder) sentinel(held *layout, p unsafe.Pointer) bool {
 }
 
 func (d *decoder) sentinel() reflect.Value {
-	err, ok := startSentinels().errors[uint64(d.int())]
+	err, ok := startSentinels().errors[d.uint()]
 	if !ok {
 		panic(failure{d.at.refuse("it holds an error that a package made at start-up in one process, but not in the other")})
 	}
@@ -96,7 +109,7 @@ func (d *decoder) sentinel() reflect.Value {
 }
 
 func (d *decoder) received() reflect.Value {
-	v := registry.byKey[d.text()]
+	v := variableWith(d.text())
 	if v == nil {
 		d.corrupt("an unknown variable")
 	}

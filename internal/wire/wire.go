@@ -48,6 +48,8 @@ type Order struct {
 	Reply   *Reply
 	Export  *Export
 	Profile bool // asks for the CPU profile, which ends it
+	// Plugins are all that the driver has loaded. Tasks that start later need them.
+	Plugins []ship.Hash
 }
 
 // Setup is the first Order to each executor.
@@ -80,7 +82,7 @@ type Note struct {
 	Profile  *[]byte
 }
 
-// An Ask is a question. It has a Blob, or else a Part of a node that the frame's task reads.
+// An Ask is a question. It has a Blob, which may be a plugin, or else a Part of a node that the frame's task reads.
 type Ask struct {
 	Request int64
 	Blob    ship.Hash

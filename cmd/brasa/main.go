@@ -23,6 +23,7 @@ func main() {
 	root.AddCommand(initCommand(), runCommand(), buildCommand(),
 		nodeCommand(), upCommand(), statusCommand(), logsCommand(), stopCommand(), slurmTaskCommand())
 	root.AddCommand(mapreduceCommand(), kvCommand())
+	root.AddCommand(shellCommand())
 	// Cobra calls this only once it has accepted the command line.
 	accepted := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { accepted = true }

@@ -87,12 +87,22 @@ func (p *program) goCommand(ctx context.Context, args []string, packages ...stri
 			cmd.Env = append(cmd.Env, name+"="+value)
 		}
 	}
+	if p.plugins {
+		cmd.Env = append(cmd.Env, "CGO_ENABLED=1")
+	}
+	if p.alone {
+		cmd.Env = append(cmd.Env, "GOWORK=off")
+	}
 	return cmd
 }
 
 func (p *program) flags() (flags []string) {
 	if p.lift {
 		flags = append(flags, "-tags="+strings.Join(append(p.toolchain.tags(), clusterTags...), ","))
+	}
+	if p.plugins {
+		// The host links the transport itself, so that no plugin does. No vendor directory has the host.
+		flags = append(flags, "-tags="+strings.Join(append(p.toolchain.tags(), noTraceTag), ","), "-mod=readonly")
 	}
 	if p.race {
 		flags = append(flags, "-race")

@@ -19,7 +19,9 @@ import (
 
 // clusterTags make the library link its transport, and gRPC leave out its tracing pages, which
 // would add a fifth to the binary and to the time of every link.
-var clusterTags = []string{"brasa_cluster", "grpcnotrace"}
+var clusterTags = []string{"brasa_cluster", noTraceTag}
+
+const noTraceTag = "grpcnotrace"
 
 // lifting is what the last build of a program worked out, with digests of what that followed from.
 type lifting struct {
@@ -91,7 +93,7 @@ func (l *lifting) write(file string, changed map[string][]byte) error {
 	}
 	l.Replace = map[string]string{}
 	for path, text := range changed {
-		l.Replace[path] = filepath.Join(dir, fmt.Sprintf("%.6x-%s", sha256.Sum256([]byte(path)), filepath.Base(path)))
+		l.Replace[path] = filepath.Join(dir, overlayName(path))
 		if err := os.WriteFile(l.Replace[path], text, 0o600); err != nil {
 			return err
 		}
@@ -101,6 +103,11 @@ func (l *lifting) write(file string, changed map[string][]byte) error {
 		return err
 	}
 	return os.WriteFile(file, data, 0o600)
+}
+
+// overlayName names the lifted copy of a file.
+func overlayName(path string) string {
+	return fmt.Sprintf("%.6x-%s", sha256.Sum256([]byte(path)), filepath.Base(path))
 }
 
 // digests sums up what the export data follows from, and what the lifted source does. The

@@ -18,11 +18,13 @@ type program struct {
 	pattern   string // names the package from workDir
 	source    string // absolute path of the package's directory, or of its one file
 	tempDir   string // the go command's, during a build
+	alone     bool   // workDir is a module of the cache's, and part of no workspace
 }
 
 // target is the kind of binary to build.
 type target struct {
 	lift, test, race bool
+	plugins          bool // a host of plugins, or what they import
 	goos, goarch     string
 }
 

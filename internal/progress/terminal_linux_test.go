@@ -3,38 +3,16 @@ package progress
 import (
 	"bufio"
 	"io"
-	"os"
-	"strconv"
 	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/brasa-engine/brasa/internal/ptytest"
 )
 
-// openTerminal returns the two ends of a new pseudo-terminal.
-func openTerminal(t *testing.T) (display, terminal *os.File) {
-	t.Helper()
-	display, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
-	if err != nil {
-		t.Skip(err)
-	}
-	t.Cleanup(func() { _ = display.Close() })
-	if err := unix.IoctlSetPointerInt(int(display.Fd()), unix.TIOCSPTLCK, 0); err != nil {
-		t.Fatal(err)
-	}
-	n, err := unix.IoctlGetUint32(int(display.Fd()), unix.TIOCGPTN)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if terminal, err = os.OpenFile("/dev/pts/"+strconv.Itoa(int(n)), os.O_RDWR|unix.O_NOCTTY, 0); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = terminal.Close() })
-	return display, terminal
-}
-
 func TestOnATerminal(t *testing.T) {
-	display, terminal := openTerminal(t)
+	display, terminal := ptytest.Open(t)
 	poll := func() (Status, bool) { return Status{Label: strings.Repeat("long\n", 40), Fraction: 0.25}, true }
 	t.Setenv("TERM", "dumb")
 	if Start(terminal, poll) != nil {

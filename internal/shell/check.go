@@ -201,6 +201,7 @@ func (s *session) mistakes(u *unit) error {
 		case isResult && strings.HasSuffix(wrong.Msg, " is not used"):
 		case spare[wrong.Pos] && strings.HasPrefix(wrong.Msg, "declared and not used"):
 		case wrong.Pos < u.starts[0] && strings.HasSuffix(wrong.Msg, "and not used"): // an import that a local name hides
+		case strings.HasPrefix(wrong.Msg, "implicit assignment to unexported field"): // of an earlier line, or the compiler says so
 		default:
 			add(wrong.Pos, s.plain(wrong.Msg))
 		}

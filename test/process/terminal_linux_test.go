@@ -3,40 +3,17 @@ package process_test
 import (
 	"bufio"
 	"io"
-	"os"
 	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 
-	"golang.org/x/sys/unix"
+	"github.com/brasa-engine/brasa/internal/ptytest"
 )
-
-// openTerminal returns the two ends of a new pseudo-terminal.
-func openTerminal(t *testing.T) (display, terminal *os.File) {
-	t.Helper()
-	display, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
-	if err != nil {
-		t.Skip(err)
-	}
-	t.Cleanup(func() { _ = display.Close() })
-	if err := unix.IoctlSetPointerInt(int(display.Fd()), unix.TIOCSPTLCK, 0); err != nil {
-		t.Fatal(err)
-	}
-	n, err := unix.IoctlGetUint32(int(display.Fd()), unix.TIOCGPTN)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if terminal, err = os.OpenFile("/dev/pts/"+strconv.Itoa(int(n)), os.O_RDWR|unix.O_NOCTTY, 0); err != nil {
-		t.Fatal(err)
-	}
-	return display, terminal
-}
 
 // The program on a pipe starts first and ends last, so it has had the time to draw a bar too.
 func TestProgressOnATerminalAndNotOnAPipe(t *testing.T) {
 	t.Parallel()
-	display, terminal := openTerminal(t)
+	display, terminal := ptytest.Open(t)
 	piped, shown := command(t, t.TempDir(), "read-stdin"), command(t, t.TempDir(), "read-stdin")
 	shown.Stderr = terminal
 	release := map[*process]io.Closer{}

@@ -92,7 +92,9 @@ func (l *lifter) describeFunc(u *unit, decl *ast.FuncDecl) {
 func (l *lifter) describeLiteral(f *file, lit *ast.FuncLit) {
 	n := f.unit.unnamed()
 	n.Name, n.Site, n.Returned = "a function", l.site(lit.Pos()), l.builderOf(lit) != nil
-	if n.Static = len(l.captures[lit]) == 0 || !l.escaping[lit] || !f.unit.hasGenerics(); n.Static {
+	// A static function is found by its line, which in typed code it often shares with its caller.
+	typed := l.open && f.unit.Module == nil
+	if n.Static = len(l.captures[lit]) == 0 && !typed || !l.escaping[lit] || !f.unit.hasGenerics(); n.Static {
 		l.describeCode(n, lit, isGlobal)
 		return
 	}

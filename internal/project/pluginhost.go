@@ -126,7 +126,9 @@ func (b *Plugins) findLinker(ctx context.Context) error {
 		return fmt.Errorf("the shell needs a C linker to load what you type, and %q was not found: "+
 			"install gcc or clang, or set CC. No other command needs one", cc)
 	}
-	b.goEnv["CGO_ENABLED"] = "1"
+	if _, err := exec.LookPath("ld.gold"); err == nil {
+		b.linkFlags = "-fuse-ld=gold" // faster than the default
+	}
 	return nil
 }
 

@@ -9,7 +9,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/brasa-engine/brasa/internal/lift"
@@ -21,12 +23,13 @@ import (
 // linker: they belong to no module, and the go command would first check every dependency again.
 type Plugins struct {
 	*program
-	dir      string
-	goEnv    map[string]string
-	lifter   *lift.Session
-	archives map[string]string // by import path, of all that was compiled for plugins
-	replace  map[string]string // the overlay of the user's lifted packages
-	unlock   func()
+	dir       string
+	goEnv     map[string]string
+	linkFlags string // for the C linker
+	lifter    *lift.Session
+	archives  map[string]string // by import path, of all that was compiled for plugins
+	replace   map[string]string // the overlay of the user's lifted packages
+	unlock    func()
 
 	// Host is the binary that can load the plugins.
 	Host string
@@ -135,7 +138,7 @@ func (b *Plugins) compileFile(ctx context.Context, path string, source []byte) e
 		return err
 	}
 	err := b.tool(ctx, "compile", "-o", base+".a", "-p", path, "-trimpath", b.dir, "-importcfg", "importcfg",
-		"-complete", "-dynlink", "-dwarf=false", "-pack", base+".go")
+		"-complete", "-dynlink", "-dwarf=false", "-c", strconv.Itoa(runtime.GOMAXPROCS(0)), "-pack", base+".go")
 	if err == nil {
 		b.archives[path] = base + ".a"
 	}
@@ -153,7 +156,7 @@ func (b *Plugins) Link(ctx context.Context, path, function string) (string, erro
 	archive, file := b.archives[root], filepath.Join(b.dir, filepath.Base(path)+".so")
 	delete(b.archives, root)
 	return file, b.tool(ctx, "link", "-o", file, "-importcfg", "importcfg", "-buildmode=plugin", "-pluginpath", root,
-		"-s", "-w", "-extld", b.goEnv["CC"], archive)
+		"-s", "-w", "-extld", b.goEnv["CC"], "-extldflags", b.linkFlags, archive)
 }
 
 func (b *Plugins) tool(ctx context.Context, name string, args ...string) error {

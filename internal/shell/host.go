@@ -88,7 +88,7 @@ func (h *host) ask(ctx context.Context, r live.Request) (live.Reply, error) {
 // close waits for the process to end. It has said why if it failed.
 func (h *host) close() error {
 	_ = h.requests.Close() // perhaps again
-	for range h.replies {  //nolint:revive // only the end matters
+	for range h.replies {
 	}
 	if exit, ok := errors.AsType[*exec.ExitError](h.err); ok && exit.Exited() {
 		return &project.ExitError{Status: exit.ExitCode()}

@@ -49,10 +49,20 @@ func newSession(ctx context.Context, plugins *project.Plugins, h *host) *session
 		symbols: map[types.Object]*symbol{}, embedded: map[*types.Var]*symbol{}, imports: map[[2]string]*symbol{},
 	}
 	s.importer = importer.ForCompiler(s.fset, "gc", func(path string) (io.ReadCloser, error) { return os.Open(plugins.Archive(path)) })
-	s.packages = sync.OnceValues(func() (map[string][]string, error) {
-		all, err := plugins.Importables(ctx)
-		return byName(all), err
-	})
+	var mu sync.Mutex
+	var known map[string][]string
+	s.packages = func() (map[string][]string, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if known == nil { // Ctrl-C may have ended an earlier try
+			all, err := plugins.Importables(ctx)
+			if err != nil {
+				return nil, err
+			}
+			known = byName(all)
+		}
+		return known, nil
+	}
 	return s
 }
 

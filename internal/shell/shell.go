@@ -84,7 +84,7 @@ func start(life, ctx context.Context, dir string, wg *sync.WaitGroup) (*session,
 		return nil, err
 	}
 	s := newSession(life, plugins, h)
-	wg.Go(func() { _, _ = s.packages() }) // the first line that needs them gets the error
+	wg.Go(func() { _, _ = s.packages() }) // the first line that needs them tries again
 	if err := s.prepare(ctx); err != nil {
 		return s, err
 	}

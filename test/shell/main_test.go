@@ -19,7 +19,7 @@ import (
 )
 
 // patience covers the host's first build on a busy machine.
-const patience = 3 * time.Minute
+const patience = 5 * time.Minute
 
 var (
 	brasa  string

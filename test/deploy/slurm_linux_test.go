@@ -41,6 +41,8 @@ func TestSlurm(t *testing.T) {
 	hosts := write(t, filepath.Join(dir, "hosts"), fmt.Sprintf("127.0.0.1 localhost\n%s host0\n%s host1\n%s host2\n", testbed.IP(0), testbed.IP(1), testbed.IP(2)))
 	tmp := t.TempDir()
 	env := []string{"SLURM_CONF=" + write(t, filepath.Join(dir, "slurm.conf"), strings.ReplaceAll(slurmConf, "DIR", dir))}
+	// No plugin here uses control groups, but slurmd would look for some unless it is told a version.
+	write(t, filepath.Join(dir, "cgroup.conf"), "CgroupPlugin=cgroup/v1\n")
 	on := func(host int, command ...string) *process {
 		const enter = `mount --bind "$0" /etc/hosts && hostname "$1" && shift && exec "$@"`
 		return start(t, env, net.On(host, append([]string{"unshare", "--mount", "--uts", "sh", "-c", enter, hosts, fmt.Sprint("host", host)}, command...)...)...)
@@ -50,8 +52,10 @@ func TestSlurm(t *testing.T) {
 	on(0, "munged", "--foreground", "--key-file="+key, "--socket="+dir+"/munge.socket", "--pid-file="+dir+"/munge.pid",
 		"--seed-file="+dir+"/munge.seed").says("Created")
 	on(0, "slurmctld", "-D")
-	on(1, "slurmd", "-D")
-	on(2, "slurmd", "-D")
+	for host := 1; host <= 2; host++ {
+		must(t, os.Mkdir(fmt.Sprint(dir, "/spool-host", host), 0o755))
+		on(host, "slurmd", "-D").says("slurmd started")
+	}
 	await(t, "two idle hosts", func() bool {
 		p := on(0, "sinfo", "-h", "-o", "%D %t")
 		return p.status() == 0 && p.out.String() == "2 idle\n"

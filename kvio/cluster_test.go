@@ -27,6 +27,9 @@ func lastDigit(key int, _ string) (int, int) { return key % 10, 1 }
 func add(a, b int) int                       { return a + b }
 
 func TestScansRunBesideTheirShards(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes a few seconds")
+	}
 	const n, shards = 20_000, 40
 	c := storetest.Start(t, 5)
 	e := on(t, c)
@@ -71,6 +74,9 @@ func (p *trap) set(step string, nth int, spring func(node int)) {
 }
 
 func TestAScanGivesEachRowOnceWhileShardsSplitAndMove(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes a few seconds")
+	}
 	t.Parallel()
 	const n = 30_000 // several pages for each shard
 	var p trap
@@ -116,9 +122,6 @@ type moment struct {
 // moments returns some steps of a write on three nodes, or in a soak all of them.
 func moments(some ...moment) (all []moment) {
 	if os.Getenv("BRASA_SOAK") == "" {
-		if testing.Short() {
-			return some[:1]
-		}
 		return some
 	}
 	for step, n := range map[string]int{"map stored": 6, "loaded": 24, "fenced": 4} {
@@ -130,6 +133,9 @@ func moments(some ...moment) (all []moment) {
 }
 
 func TestAKilledWriteLeavesTheOldRowsOrTheNew(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes a few seconds")
+	}
 	t.Parallel()
 	var p trap
 	c := storetest.Start(t, 3, p.configure)

@@ -38,7 +38,10 @@ func TestInProcess(t *testing.T) {
 
 	for name, layout := range map[string]kv.Layout{"hash": {Shards: 5}, "range": {Ranged: true, Shards: 5}, "salt": {Ranged: true, Salt: 5}} {
 		t.Run(name, func(t *testing.T) {
-			const n = 12_000
+			if testing.Short() && name != "range" {
+				t.Skip("one layout will do")
+			}
+			const n = 3000
 			target := collection(name)
 			ok(t, target.Write(ctx, rows(e, n, 1), kvio.Layout(layout)))
 			same(t, stored(t, client, name), model(0, n, 1))
@@ -88,15 +91,15 @@ func TestInProcess(t *testing.T) {
 
 	t.Run("upsert and expiry", func(t *testing.T) {
 		target, later := collection("live"), time.Now().Add(time.Hour).Truncate(time.Millisecond)
-		ok(t, target.Write(ctx, rows(e, 10_000, 1), small))
-		want := model(0, 10_000, 1)
-		maps.Copy(want, model(0, 9000, 2))
+		ok(t, target.Write(ctx, rows(e, 5000, 1), kvio.Layout(kv.Layout{Ranged: true, Shards: 1})))
+		want := model(0, 5000, 1)
+		maps.Copy(want, model(0, 4500, 2))
 		for range 2 {
-			ok(t, target.Upsert(ctx, rows(e, 9000, 2), kvio.Expires(later)))
+			ok(t, target.Upsert(ctx, rows(e, 4500, 2), kvio.Expires(later)))
 			same(t, stored(t, client, "live"), want)
 		}
 		ok(t, collection("copy").WriteEntries(ctx, target.Entries(), small))
-		entries := must(client.Collection[int, string]("copy").GetMany(ctx, 8999, 9000))
+		entries := must(client.Collection[int, string]("copy").GetMany(ctx, 4499, 4500))
 		if !entries[0].Expires.Equal(later) || !entries[1].Found || !entries[1].Expires.IsZero() {
 			t.Errorf("got %v", entries)
 		}

@@ -28,7 +28,7 @@ func (l *lifter) findVariables() {
 		switch {
 		case !ok || !isGlobal(v):
 		case l.info.Defs[id] == v:
-			if l.constant[v] = !written[v] && !(l.open && v.Exported()) && l.isConstant(v, id); !l.constant[v] {
+			if l.constant[v] = !written[v] && (!l.open || !v.Exported()) && l.isConstant(v, id); !l.constant[v] {
 				f.register("Var", strconv.Quote(varKey(v)), "&"+v.Name())
 			}
 		case l.own[v.Pkg()] || processPackages[v.Pkg().Path()] || slices.Contains(l.shared[v.Pkg()], v):

@@ -213,7 +213,7 @@ func (s *session) mistakes(u *unit) error {
 	return all
 }
 
-var qualified = regexp.MustCompile(`\bline(\d+)\.([\pL_][\pL\d_]*)`)
+var qualified = regexp.MustCompile(`\bline(\d+)\.([\w[:^ascii:]]+)`)
 
 // plain takes the package off the names in a message, and marks those that were declared again.
 func (s *session) plain(message string) string {

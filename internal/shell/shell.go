@@ -178,7 +178,7 @@ func (s *session) read(in reader, signals <-chan os.Signal) (source, error) {
 	first := len(s.lines)
 	for {
 		pending := source{strings.Join(s.lines[first:], "\n"), first + 1, 1}
-		if name, rest := command(pending); len(s.lines) > first && !(takesGo(name) && unfinished(rest.text)) {
+		if name, rest := command(pending); len(s.lines) > first && (!takesGo(name) || !unfinished(rest.text)) {
 			return pending, nil
 		}
 		var line string

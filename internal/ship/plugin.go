@@ -25,7 +25,7 @@ var plugins struct {
 	loaded []Plugin
 }
 
-// PluginLoaded, if set, is called by LoadPlugin once a plugin's code can travel.
+// PluginLoaded is nil, or is called by LoadPlugin once a plugin's code can travel.
 var PluginLoaded atomic.Pointer[func()]
 
 // LoadPlugin adds a plugin to the program, and returns what OpenPlugin does. Which copy of a

@@ -13,8 +13,10 @@ const (
 	// File is what positions call the input.
 	File = "shell"
 
-	// Engine and Context are the keys in Vars of e and ctx.
-	Engine, Context = "1.e", "1.ctx"
+	// Engine is the key of e in Vars.
+	Engine = "1.e"
+	// Context is the key of ctx.
+	Context = "1.ctx"
 )
 
 // Vars points to each variable of the loaded lines, by its package's number, a dot and its name. It is
@@ -43,7 +45,10 @@ func Recover() {
 
 // The host reads Requests from one file descriptor and writes Replies to another, as JSON. It sends a
 // first Reply when its engine is open.
-const RequestFD, ReplyFD = 3, 4
+const (
+	RequestFD = 3
+	ReplyFD   = 4
+)
 
 // A Request is one of these. Plugin and Caches get a Reply.
 type Request struct {

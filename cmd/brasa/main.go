@@ -21,7 +21,7 @@ func main() {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(initCommand(), runCommand(), buildCommand(),
-		nodeCommand(), upCommand(), statusCommand(), logsCommand(), stopCommand(), slurmTaskCommand())
+		nodeCommand(), upCommand(), statusCommand(), uiCommand(), logsCommand(), stopCommand(), slurmTaskCommand())
 	root.AddCommand(mapreduceCommand(), kvCommand())
 	root.AddCommand(shellCommand())
 	// Cobra calls this only once it has accepted the command line.

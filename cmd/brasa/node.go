@@ -74,6 +74,14 @@ is made by the first node and found by the same user on the same machine.`,
 	flags.Func("resp-cluster", "take Redis Cluster clients at `ADDR` (default the node's port + 200)", setAddress(&config.RESPCluster))
 	flags.BoolVar(&config.RESPClear, "resp-clear", false, "let Redis clients on other machines use the data token without TLS")
 	flags.Func("ui", "serve the web page, metrics and probes at `ADDR` (default the node's port + 300)", setAddress(&config.UI))
+	flags.Func("log-format", "log as `FORMAT`, text or json (default text)", func(format string) error {
+		if config.Node.Log = nil; format == "json" {
+			config.Node.Log = slog.New(slog.NewJSONHandler(os.Stderr, nil))
+		} else if format != "text" {
+			return errors.New("want text or json")
+		}
+		return nil
+	})
 	storeFlags(flags, &config.Store)
 	scaleFlags(flags, &config.Scale)
 	flags.BoolVar(&tied, "until-stdin-ends", false, "for up: stop when standard input ends, and print all addresses")
@@ -129,7 +137,7 @@ func runNode(all daemon.Config, drainBound time.Duration, tied bool) (err error)
 		config.Dir, all.DefaultDir = filepath.Join(cache, "brasa", "node"), true
 	}
 	config.Publish, all.OwnsProcess = true, true
-	config.Log = slog.New(slog.NewTextHandler(os.Stderr, nil))
+	config.Log = cmp.Or(config.Log, slog.New(slog.NewTextHandler(os.Stderr, nil)))
 
 	// A node must clean up even if nobody reads its log any more.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)

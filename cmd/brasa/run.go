@@ -14,7 +14,8 @@ import (
 )
 
 func runCommand() *cobra.Command {
-	var remote, detach, slurm bool
+	var remote, detach, slurm, ui bool
+	var profile string
 	cmd := &cobra.Command{
 		Use:   "run [--workers N | --cluster ADDR] [--memory SIZE] PKG [ARG...]",
 		Short: "Build and run a program",
@@ -33,6 +34,14 @@ architecture, the program runs on the node at ADDR, without standard input.`,
 		}),
 		DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if ui && os.Getenv("BRASA_UI") == "" {
+				if err := os.Setenv("BRASA_UI", "127.0.0.1:0"); err != nil {
+					return err
+				}
+			}
+			if profile != "" {
+				return runProfiled(profile, slurm, args[0], args[1:])
+			}
 			if slurm {
 				return runSlurm(cmd.Context(), args[0], args[1:])
 			}
@@ -47,6 +56,12 @@ architecture, the program runs on the node at ADDR, without standard input.`,
 	flags.BoolVar(&slurm, "slurm", false, "run on a private cluster with a node on each host of this Slurm allocation")
 	flags.BoolVar(&remote, "remote", false, "run the program's main function on a node too")
 	flags.BoolVar(&detach, "detach", false, "like --remote, but print an ID for logs and stop, and leave it running")
+	flags.BoolVar(&ui, "ui", false, "serve a web page of the program's jobs, until Ctrl-C (sets BRASA_UI)")
+	flags.StringVar(&profile, "profile", "", "write one CPU profile of the driver and all executors to `FILE`")
+	for _, local := range []string{"ui", "profile"} {
+		cmd.MarkFlagsMutuallyExclusive(local, "remote")
+		cmd.MarkFlagsMutuallyExclusive(local, "detach")
+	}
 	return cmd
 }
 

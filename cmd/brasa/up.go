@@ -21,6 +21,7 @@ import (
 	"github.com/brasa-engine/brasa/internal/node"
 	"github.com/brasa-engine/brasa/internal/rpc"
 	"github.com/brasa-engine/brasa/internal/store"
+	"github.com/brasa-engine/brasa/internal/web"
 )
 
 func upCommand() *cobra.Command {
@@ -138,13 +139,17 @@ func (c *localCluster) start(path string) (err error) {
 			}
 		}
 	}
-	file.UI = "http://" + file.Nodes[0].UI + "/"
+	gate, err := rpc.NewGate(file.Token)
+	if err != nil {
+		return err
+	}
+	file.UI = web.Link(file.Nodes[0].UI, gate.ViewKey())
 	text, err := json.MarshalIndent(file, "", "  ")
 	if err == nil {
 		err = rpc.WriteSecret(path, string(text))
 	}
 	if err == nil {
-		fmt.Fprintf(os.Stderr, "The cluster is ready. Try: brasa run --cluster %s PKG\n", file.Address)
+		fmt.Fprintf(os.Stderr, "The cluster is ready. Try: brasa run --cluster %s PKG\nWatch it with: brasa ui --cluster %[1]s\n", file.Address)
 		fmt.Println(file.Address)
 	}
 	return err

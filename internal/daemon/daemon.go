@@ -1,5 +1,5 @@
 // Package daemon puts together what `brasa node` runs: a node that runs programs, its part of
-// the store, and the ports for Redis clients. Programs link only the first, so they stay small.
+// the store, the ports for Redis clients and the web page. Programs link only the first, so they stay small.
 package daemon
 
 import (
@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/brasa-engine/brasa/internal/history"
 	"github.com/brasa-engine/brasa/internal/node"
 	"github.com/brasa-engine/brasa/internal/resp"
 	"github.com/brasa-engine/brasa/internal/rpc"
@@ -22,7 +24,6 @@ import (
 	"github.com/brasa-engine/brasa/internal/store"
 	"github.com/brasa-engine/brasa/internal/store/proto"
 	"github.com/brasa-engine/brasa/internal/store/router"
-	"github.com/brasa-engine/brasa/internal/web"
 )
 
 const (
@@ -73,7 +74,8 @@ type Daemon struct {
 	router      *router.Router
 	ports       ports
 	resp        *resp.Server
-	web         *web.Server
+	site        *site
+	archive     history.Archive
 	ready       atomic.Bool // it has joined, and is not draining
 }
 
@@ -99,7 +101,7 @@ func Start(ctx context.Context, c Config) (_ *Daemon, err error) {
 		}
 		c.Node.Ceiling = c.Scale.Max * c.Scale.Slots
 	}
-	c.Node.Extend, c.Node.Shared = d.extend, c.Expect > 0
+	c.Node.Extend, c.Node.History, c.Node.Shared = d.extend, d.remember, c.Expect > 0
 	if d.Node, err = node.StartContext(ctx, c.Node); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
@@ -109,6 +111,7 @@ func Start(ctx context.Context, c Config) (_ *Daemon, err error) {
 		d.stopScaling = func() { cancel(); wg.Wait() }
 		wg.Go(func() { d.scaler.Run(scaling, d.Address(), d.Roster) })
 	}
+	close(d.site.started)
 	d.ready.Store(true)
 	if d.store != nil {
 		waiting, cancel := context.WithTimeout(ctx, readyWait)
@@ -130,7 +133,8 @@ func (d *Daemon) extend(ctx context.Context, n *node.Node) (routes map[rpc.Route
 		return nil, err
 	}
 	d.ports.host, _, _ = net.SplitHostPort(n.Address())
-	if err := d.serveWeb(n, gate); err != nil {
+	pageRoutes, err := d.serveWeb(n, gate)
+	if err != nil {
 		return nil, err
 	}
 	view := func() (proto.NodeID, *proto.Map) { return 0, nil }
@@ -145,6 +149,7 @@ func (d *Daemon) extend(ctx context.Context, n *node.Node) (routes map[rpc.Route
 	if routes[rpc.RouteMuster] = rpc.Handle(d.serveMuster); d.scaler != nil {
 		routes[rpc.RouteDemand] = rpc.Handle(d.scaler.Serve)
 	}
+	maps.Copy(routes, pageRoutes)
 	d.resp = resp.Serve(d.ports.proxy, d.ports.cluster, resp.Config{
 		Router: d.router, Gate: gate, View: view, AllowClear: d.config.RESPClear, Log: d.log,
 	})
@@ -243,9 +248,7 @@ func (d *Daemon) Close() (err error) {
 	if d.resp != nil {
 		d.resp.Close()
 	}
-	if d.web != nil {
-		d.web.Close()
-	}
+	d.site.close()
 	d.ports.close()
 	if d.Node != nil {
 		err = d.Node.Close()

@@ -263,11 +263,14 @@ func (n *Node) member() rpc.Member {
 	return m
 }
 
-func (n *Node) serveStatus(s *rpc.Stream, _ struct{}) error {
-	return s.Put(rpc.Status{
+func (n *Node) serveStatus(s *rpc.Stream, _ struct{}) error { return s.Put(n.Status()) }
+
+// Status tells what the node is doing.
+func (n *Node) Status() rpc.Status {
+	return rpc.Status{
 		Node: n.member(), Coordinator: n.roster.leads(),
 		Programs: n.programs(), Drivers: n.drivers.status(),
-	})
+	}
 }
 
 // Drain tells the drivers that the node is leaving, waits until they no longer
@@ -313,5 +316,8 @@ func (n *Node) shutDown() error {
 	return n.scratch.Close()
 }
 
-// Tasks counts the tasks that have a slot now, and those that ever had one.
-func (n *Node) Tasks() (running int, started int64) { return n.slots.load() }
+// TasksStarted counts the tasks that were ever given a slot.
+func (n *Node) TasksStarted() int64 {
+	_, granted := n.slots.load()
+	return granted
+}

@@ -97,8 +97,15 @@ func (p *program) goCommand(ctx context.Context, args []string, packages ...stri
 }
 
 func (p *program) flags() (flags []string) {
+	var tags []string
 	if p.lift {
-		flags = append(flags, "-tags="+strings.Join(append(p.toolchain.tags(), clusterTags...), ","))
+		tags = append(tags, clusterTags...)
+	}
+	if os.Getenv("BRASA_UI") != "" {
+		tags = append(tags, "brasa_ui") // links the web page
+	}
+	if tags != nil {
+		flags = append(flags, "-tags="+strings.Join(append(p.toolchain.tags(), tags...), ","))
 	}
 	if p.plugins {
 		// The host links the transport itself, so that no plugin does. No vendor directory has the host.

@@ -1,9 +1,9 @@
 package rpc
 
 import (
+	"crypto"
 	"crypto/ed25519"
 	"crypto/hmac"
-	"crypto/rand"
 	"crypto/sha256"
 	"crypto/subtle"
 	"crypto/tls"
@@ -67,19 +67,20 @@ func newKeys(token string) (*keys, error) {
 			return &keys{credential: data, data: data, public: public, trustLoopback: true}, nil
 		}
 	}
-	derive := func(purpose string) []byte {
-		mac := hmac.New(sha256.New, []byte(token))
-		mac.Write([]byte(purpose))
-		return mac.Sum(nil)
-	}
 	k := &keys{
-		credential: hex.EncodeToString(derive("brasa credential")), trustLoopback: true,
-		data: hex.EncodeToString(derive("brasa data credential")[:dataSecretSize]),
+		credential: hex.EncodeToString(derive(token, "brasa credential")), trustLoopback: true,
+		data: hex.EncodeToString(derive(token, "brasa data credential")[:dataSecretSize]),
 	}
-	k.private = sync.OnceValue(func() ed25519.PrivateKey { return ed25519.NewKeyFromSeed(derive("brasa tls key")) })
+	k.private = sync.OnceValue(func() ed25519.PrivateKey { return ed25519.NewKeyFromSeed(derive(token, "brasa tls key")) })
 	k.public = func() ed25519.PublicKey { return k.private().Public().(ed25519.PublicKey) }
 	k.server = sync.OnceValues(k.serverConfig)
 	return k, nil
+}
+
+func derive(token, purpose string) []byte {
+	mac := hmac.New(sha256.New, []byte(token))
+	mac.Write([]byte(purpose))
+	return mac.Sum(nil)
 }
 
 func (k *keys) access(credential string) Access { return match(credential, k.credential, k.data) }
@@ -99,6 +100,12 @@ func (k *keys) dataToken() string { return dataPrefix + k.data + hex.EncodeToStr
 // serverConfig has the same certificate on every node and at every start, so that a stock
 // client can be given it as its authority.
 func (k *keys) serverConfig() (*tls.Config, error) {
+	certificate, err := selfSigned(k.private())
+	return &tls.Config{MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{certificate}, SessionTicketsDisabled: true}, err
+}
+
+// selfSigned uses no randomness, so the same key gives the same bytes.
+func selfSigned(key crypto.Signer) (tls.Certificate, error) {
 	template := &x509.Certificate{
 		SerialNumber: big.NewInt(1),
 		Subject:      pkix.Name{CommonName: ServerName},
@@ -108,12 +115,8 @@ func (k *keys) serverConfig() (*tls.Config, error) {
 		KeyUsage:     x509.KeyUsageDigitalSignature,
 		ExtKeyUsage:  []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, k.public(), k.private())
-	return &tls.Config{
-		MinVersion:             tls.VersionTLS13,
-		Certificates:           []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: k.private()}},
-		SessionTicketsDisabled: true,
-	}, err
+	der, err := x509.CreateCertificate(nil, template, template, key.Public(), key)
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
 }
 
 func (k *keys) clientConfig() *tls.Config {

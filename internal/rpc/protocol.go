@@ -29,6 +29,7 @@ const (
 	RouteDemand  Route = "Demand"  // Demand; true
 	RouteMuster  Route = "Muster"  // empty; whether the node knows of a cluster, or would found one
 
+	RoutePage     Route = "Page"     // empty; the address of the web page
 	RoutePrograms Route = "Programs" // empty; []history.Program
 	RouteHistory  Route = "History"  // history.Query; history.Run or null
 

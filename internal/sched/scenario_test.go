@@ -179,6 +179,8 @@ func (sc *scenario) event(c command) Event {
 		return WorkerUp{WorkerID(sc.number(c[1])), sc.count(c, "slots", 1), c.text("host"), c.text("address")}
 	case "drain":
 		return WorkerDraining{WorkerID(sc.number(c[1]))}
+	case "move":
+		return Moved{sc.output(c[1]), WorkerID(sc.number(c[2])), WorkerID(sc.number(c[3]))}
 	case "lose":
 		return WorkerLost{WorkerID(sc.number(c[1]))}
 	case "crash":

@@ -3,7 +3,7 @@ version: "2"
 run:
   tests: true
   build-tags:
-    - brasa_cluster
+    - pebblegozstd
   timeout: 10m
 
 linters:
@@ -43,6 +43,17 @@ linters:
             - { pkg: sync, desc: *pure }
             - pkg: github.com/brasa-engine/brasa/internal
               desc: plan, sched and ring depend on no internal package but plan
+        store:
+          files:
+            - "${config-path}/internal/store/**"
+            - "${config-path}/internal/resp/**"
+            - "${config-path}/kv/**"
+            - "!$test"
+          list-mode: lax
+          deny:
+            - { pkg: github.com/brasa-engine/brasa$, desc: &apart "the engine and the store meet in kvio and daemon alone" }
+            - { pkg: github.com/brasa-engine/brasa/internal/driver, desc: *apart }
+            - { pkg: github.com/brasa-engine/brasa/internal/exec, desc: *apart }
         unsafe:
           files:
             - $all

@@ -232,6 +232,7 @@ func (d *Daemon) Failed() <-chan struct{} {
 // stay, for when it returns. If ctx ends first, it closes the node then and says so.
 func (d *Daemon) Drain(ctx context.Context) error {
 	d.ready.Store(false)
+	d.site.bequeath(ctx)
 	if d.store != nil {
 		handing, cancel := context.WithTimeout(ctx, handOverWait)
 		defer cancel()

@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"sync"
 	"time"
 
@@ -39,6 +40,28 @@ func (d *Daemon) historyRoutes() map[rpc.Route]rpc.Handler {
 	return map[rpc.Route]rpc.Handler{
 		rpc.RoutePrograms: rpc.Handle(func(s *rpc.Stream, _ struct{}) error { return s.Put(d.archive.Programs()) }),
 		rpc.RouteHistory:  rpc.Handle(func(s *rpc.Stream, q history.Query) error { return s.Put(d.archive.Run(q)) }),
+		rpc.RouteBequeath: rpc.Handle(func(s *rpc.Stream, run history.Run) error {
+			d.archive.Merge(&run)
+			return s.Put(true)
+		}),
+	}
+}
+
+// bequeath gives the programs that have ended to a node that stays, as far as a moment allows.
+func (s *site) bequeath(ctx context.Context) {
+	members := s.node.Roster()
+	heir := slices.IndexFunc(members, func(m rpc.Member) bool { return !m.Draining && m.Address != s.node.Address() })
+	if heir < 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, askWait)
+	defer cancel()
+	for _, p := range s.archive.Programs() {
+		if run := s.archive.Run(history.Query{ID: p.ID, Job: history.AllJobs}); run != nil && run.State != history.Running {
+			if _, err := rpc.Ask[bool](ctx, s.client, members[heir].Address, rpc.RouteBequeath, run); err != nil {
+				return
+			}
+		}
 	}
 }
 

@@ -32,6 +32,7 @@ const (
 	RoutePage     Route = "Page"     // empty; the address of the web page
 	RoutePrograms Route = "Programs" // empty; []history.Program
 	RouteHistory  Route = "History"  // history.Query; history.Run or null
+	RouteBequeath Route = "Bequeath" // history.Run; true
 
 	// RouteOthers, given to [Serve], stands for all routes that are not.
 	RouteOthers Route = "Others"

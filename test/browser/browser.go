@@ -98,6 +98,7 @@ func Find() string {
 // Open starts a browser with an empty profile, and returns the context of its tab.
 func Open(ctx context.Context) (tab context.Context, stop func(), _ error) {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(Find()), chromedp.DisableGPU, chromedp.WindowSize(1360, 900),
+		chromedp.IgnoreCertErrors, // a cluster signs its own
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	ctx, stop = chromedp.NewExecAllocator(ctx, options...)
 	tab, _ = chromedp.NewContext(ctx) // it ends with its parent

@@ -156,7 +156,7 @@ func TestJobThatLosesItsCoordinator(t *testing.T) {
 	p.shoot("nodes")
 
 	trouble := c.command(t, tools.Tour, "trouble", "")
-	trouble.Env = append(trouble.Env, "BRASA_MEMORY=32MiB")
+	trouble.Env = append(trouble.Env, "BRASA_MEMORY=32MiB", "BRASA_CLUSTER="+c.Nodes[1].Address)
 	if out, err := trouble.CombinedOutput(); !strings.Contains(string(out), "panic") {
 		t.Fatalf("the program did not panic: %v\n%s", err, out)
 	}
@@ -178,6 +178,8 @@ func TestRebalance(t *testing.T) {
 	p := open(t, c.UI+"#/store")
 	p.see("#heat", "The store is empty")
 	p.shoot("store-empty")
+	p.must(chromedp.Do(p.tab, chromedp.Navigate(strings.Replace(c.UI, "http:", "https:", 1)+"#/store")))
+	p.must(Await(p.tab, "location.protocol === 'https:' && document.querySelector('#ring')"))
 
 	conn, err := net.Dial("tcp", c.Nodes[0].RESP)
 	p.must(err)

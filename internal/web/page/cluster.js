@@ -38,19 +38,19 @@ export const storeView = () => ({
         Keys: about + number(total('keys')), Size: about + bytes(total('bytes')), 'Reads/s': number(total('reads')), 'Writes/s': number(total('writes')), Moving: number(moves.length),
       }),
       h('div', {class: 'stack', style: {display: store.advice.length ? '' : 'none'}}, store.advice.map(advice)),
-      h('div', 'ringed', ring(store, all), h('div', 'stack', storeNodes(nodes), heat(collections, shards))),
-      h('div', 'halves',
-        card('moves', 'Moves in progress', '', table(['Shard', 'Collection', 'From', 'To', 'State', '>Size'], moves.slice(0, maxRows).map(moveRow), 'Every shard is where it should be.')),
-        card('hot', 'Hot keys', '', table(['Key', 'Collection', '>Shard', '>Per second', '>Share'], store.hot_keys.map(k =>
-          [h('span', 'mono', keyText(k.key)), k.collection, k.shard, number(k.rate), `${number(100 * k.share)}%`]), 'Nothing was read or written lately.'))),
+      h('div', 'ringed', ring(store, all), h('div', 'stack', storeNodes(nodes), heat(collections, shards), hotKeys(store.hot_keys))),
+      card('moves', 'Moves in progress', '', table(['Shard', 'Collection', 'From', 'To', 'State', '>Size'], moves.slice(0, maxRows).map(moveRow), 'Every shard is where it should be.')),
       shardTable(all),
     ];
   },
 });
 
+const hotKeys = keys => card('hot', 'Hot keys', '', table(['Key', 'Collection', '>Shard', '>Per second', '>Share'], keys.map(k =>
+  [h('span', 'mono', keyText(k.key)), k.collection, k.shard, number(k.rate), `${number(100 * k.share)}%`]), 'No key stands out.'));
+
 const tags = ids => (ids ?? []).map(id => h('span', 'replica', nodeTag(id)));
 const moveRow = s => [s.id, s.collection.name, tags(s.leaving), tags(s.joining),
-  badge(s.state === 'splitting' ? s.state : s.replicas.some(r => r.role === 'learner' && s.joining?.includes(r.node)) ? 'copying' : s.joining ? 'waiting' : 'leaving'), s.leader && bytes(s.bytes)];
+  badge(s.state === 'splitting' ? s.state : s.replicas.some(r => r.role === 'learner' && r.up && s.joining?.includes(r.node)) ? 'catching up' : s.joining ? 'awaits its copy' : 'leaving'), s.leader && bytes(s.bytes)];
 
 // The band shows whose turn it is at each point. A spoke is a shard: its replicas, the leader outermost.
 function ring(store, shards) {
@@ -88,7 +88,7 @@ function heat(collections, shards) {
 }
 
 function shardTable(shards) {
-  const replica = r => h('span', {class: r.up ? 'replica' : 'replica down', title: r.up ? `term ${r.term}, applied ${r.applied}` : 'no answer'},
+  const replica = r => h('span', {class: r.up || r.role === 'learner' ? 'replica' : 'replica down', title: r.up ? `term ${r.term}, applied ${r.applied}` : 'no answer'},
     nodeTag(r.node), r.role === 'learner' && dim(' learner'), r.lag > 0 && [' ', flagged(r.lag, 'warn', `−${number(r.lag)}`)]);
   const row = s => {
     const known = s.leader && s.id > 0;

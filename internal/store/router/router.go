@@ -63,8 +63,9 @@ type Router struct {
 	sequences sequences
 	turn      atomic.Uint64 // spreads stale reads
 	fetched   atomic.Pointer[proto.Map]
-	fetching  chan struct{} // holds one token
-	fetchedAt time.Time     // guarded by that token
+	viewed    atomic.Pointer[proto.Map] // the local node's last, for when it has none any more
+	fetching  chan struct{}             // holds one token
+	fetchedAt time.Time                 // guarded by that token
 	fetchErr  error
 
 	mu      sync.RWMutex
@@ -102,10 +103,15 @@ func (r *Router) Close() {
 	r.wg.Wait()
 }
 
-// known returns the latest map at hand, or nil, and the ID of the local node, or 0.
+// known returns the latest map at hand, and the ID of the local node, or 0. Once it has returned a
+// map, it never returns nil.
 func (r *Router) known() (self proto.NodeID, m *proto.Map) {
 	if r.config.Local != nil {
-		self, m = r.config.Local.View()
+		if self, m = r.config.Local.View(); m == nil {
+			m = r.viewed.Load()
+		} else if m != r.viewed.Load() {
+			r.viewed.Store(m)
+		}
 	}
 	if fetched := r.fetched.Load(); m == nil || fetched != nil && (fetched.Version > m.Version || fetched.Version == m.Version && fetched.Ahead) {
 		m = fetched

@@ -23,7 +23,7 @@ func (s *Store) Finish(call *proto.Call) {
 	if call.Kind == proto.Scan {
 		call.Reply, err = s.page(call)
 	} else {
-		call.Reply, err = machine.Read(s.db, call.Clearance.Shard, call.Body, now())
+		call.Reply, err = machine.Read(s.db, call.Clearance.Shard, call.Body, call.Clearance.Now)
 		if s.check(err) == nil && s.wipes.Load() != call.Clearance.Wipes {
 			err = errWiped
 		}
@@ -39,7 +39,7 @@ var errWiped = fmt.Errorf("%w: a shard moved meanwhile", rpc.ErrUnreachable)
 func (s *Store) scan(call *proto.Call) (*machine.Scanner, error) {
 	var q proto.Query
 	q.Read(&proto.Reader{Data: call.Body})
-	scanner, err := machine.NewScanner(s.db, call.Clearance.Shard, q, now())
+	scanner, err := machine.NewScanner(s.db, call.Clearance.Shard, q, call.Clearance.Now)
 	if err == nil && s.wipes.Load() != call.Clearance.Wipes {
 		return nil, errors.Join(errWiped, scanner.Close())
 	}

@@ -58,6 +58,7 @@ type replica struct {
 // A proposal is an entry with the calls that wait for it.
 type proposal struct {
 	serial, term uint64
+	time         int64
 	calls        []*proto.Call
 }
 
@@ -139,12 +140,13 @@ func (l *loop) submit(r *replica) {
 			size += len(calls[n].Body) + len(calls[n].At) + 40
 		}
 		l.serial++
-		data := proto.AppendUints(append(make([]byte, 0, 24+size), entryRequests), l.serial, uint64(now()))
+		time := now()
+		data := proto.AppendUints(append(make([]byte, 0, 24+size), entryRequests), l.serial, uint64(time))
 		for _, call := range calls[:n] {
 			data = call.Request.Append(data)
 		}
 		if r.raft.Propose(data) == nil {
-			r.proposals = append(r.proposals, proposal{l.serial, r.log.Term, slices.Clone(calls[:n])})
+			r.proposals = append(r.proposals, proposal{l.serial, r.log.Term, time, slices.Clone(calls[:n])})
 		} else {
 			answerAll(calls[:n], r.moved())
 		}
@@ -280,7 +282,11 @@ func (l *loop) clear(r *replica, call *proto.Call) {
 	case state.Fenced:
 		call.Answer(proto.Reply{Status: proto.Closed})
 	default:
-		call.Clearance = proto.Clearance{Shard: state.Shard, Wipes: l.wipes.Load()}
+		call.Clearance = proto.Clearance{Shard: state.Shard, Wipes: l.wipes.Load(), Now: now()}
+		// A write under way may yet renew a key that had not expired at its time.
+		if len(r.proposals) > 0 {
+			call.Clearance.Now = r.proposals[0].time
+		}
 		l.cleared = append(l.cleared, call)
 	}
 }

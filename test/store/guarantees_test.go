@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -71,6 +72,47 @@ func TestADeposedLeaderServesNoRead(t *testing.T) {
 	r.Node(node).Store().Submit(&proto.Call{To: answered, Request: proto.Request{Kind: proto.Read, Collection: c.ID, At: c.Position(get.Key), Body: get.Append(nil)}})
 	if call := <-answered; call.Reply.Status != proto.Moved {
 		t.Fatalf("the old leader answered %+v", call.Reply)
+	}
+}
+
+func TestAKeyThatWasSeenExpiredDoesNotReturn(t *testing.T) {
+	t.Parallel()
+	var syncs sync.RWMutex
+	r := newRig(t, 1, func(_ int, c *daemon.Config) {
+		c.FS = &faultyDisk{c.FS, func(kind syscall.Errno) error {
+			if kind == syscall.EIO {
+				syncs.RLock()
+				defer syncs.RUnlock()
+			}
+			return nil
+		}}
+	})
+	r.create(proto.Spec{Name: "c", Shards: 1})
+	r.Settle()
+	key := []byte("lease")
+	found := func() bool {
+		res, err := one(t, r.Router, "c", proto.Op{Verb: proto.Get, Key: key})
+		if err != nil {
+			t.Error(err)
+		}
+		return res.Found
+	}
+	if _, err := one(t, r.Router, "c", proto.Op{Verb: proto.Put, Key: key, Expiry: 400}); err != nil {
+		t.Fatal(err)
+	}
+	// The key's time passes while its renewal waits for the disk.
+	syncs.Lock()
+	var renewal sync.WaitGroup
+	renewal.Go(func() {
+		if _, err := one(t, r.Router, "c", proto.Op{Verb: proto.Expire, Key: key}); err != nil {
+			t.Error(err)
+		}
+	})
+	time.Sleep(500 * time.Millisecond)
+	before := found()
+	syncs.Unlock()
+	if renewal.Wait(); !before && found() {
+		t.Error("the key was gone, and is back")
 	}
 }
 

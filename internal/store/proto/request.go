@@ -140,6 +140,7 @@ func (c *Call) Answer(reply Reply) {
 type Clearance struct {
 	Shard *Descriptor
 	Wipes uint64
+	Now   int64 // the time to judge expiry by
 }
 
 // A LoadStep is a step of one attempt to fill a shard of a hidden collection.

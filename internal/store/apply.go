@@ -19,12 +19,25 @@ const (
 	entryFence    = 3
 )
 
+// batchBytes is the size from which a batch is written before its round ends.
+const batchBytes = 32 << 20
+
 // apply carries out committed entries, and answers the calls that wait for them. An entry is on
 // a majority's disks by now, so the answers need not wait for the batch.
 func (l *loop) apply(r *replica, entries []*pb.Entry) {
+	for len(entries) > 0 {
+		if entries = l.applySome(r, entries); len(entries) > 0 || l.batch.Len() > batchBytes {
+			l.commit()
+		}
+	}
+}
+
+// applySome returns the entries that must wait for another batch.
+func (l *loop) applySome(r *replica, entries []*pb.Entry) []*pb.Entry {
 	state := r.log.State
 	l.applier.Begin(state, l.batch)
-	for _, e := range entries {
+	for ; len(entries) > 0 && l.applier.NextEntry(); entries = entries[1:] {
+		e := entries[0]
 		in := proto.Reader{Data: e.Data}
 		switch {
 		case e.GetType() == pb.EntryConfChange:
@@ -51,6 +64,7 @@ func (l *loop) apply(r *replica, entries []*pb.Entry) {
 	l.journal.Applied(r.log, changes)
 	r.usage.written += written
 	l.mapDue = l.mapDue || r.shard == proto.DirectoryShard && written > 0
+	return entries
 }
 
 func (l *loop) applyRequests(r *replica, term uint64, in *proto.Reader) {

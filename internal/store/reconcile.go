@@ -30,8 +30,7 @@ func (l *loop) reconcile(r *replica) (settled bool) {
 	case w.closing && !r.log.State.Fenced:
 		return l.propose(r, []byte{entryFence})
 	case w.Split != nil && d.Contains(w.Split.At) && !r.log.State.Fenced:
-		data := proto.AppendUints([]byte{entrySplit}, uint64(d.Epoch), uint64(w.Split.Child))
-		return l.propose(r, proto.AppendBytes(data, w.Split.At))
+		return l.proposeSplit(r, w.Split)
 	case !l.leaving && w.Settled() && w.Epoch == d.Epoch && w.Preferred() == l.self && r.shard != proto.DirectoryShard:
 		return true
 	}
@@ -134,6 +133,11 @@ func (l *loop) propose(r *replica, data []byte) (settled bool) {
 	l.await(r)
 	_ = r.raft.Propose(data)
 	return false
+}
+
+func (l *loop) proposeSplit(r *replica, split *proto.Split) (settled bool) {
+	data := proto.AppendUints([]byte{entrySplit}, uint64(r.descriptor().Epoch), uint64(split.Child))
+	return l.propose(r, proto.AppendBytes(data, split.At))
 }
 
 func (l *loop) changeMember(r *replica, kind pb.ConfChangeType, id proto.ReplicaID) (settled bool) {

@@ -3,7 +3,9 @@ package store_test
 import (
 	"errors"
 	"fmt"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/brasa-engine/brasa/internal/store/proto"
 	"github.com/brasa-engine/brasa/internal/store/router"
@@ -95,4 +97,83 @@ func TestOneNodeGrowsToFourAndLosesItsFounder(t *testing.T) {
 	if err := c.Router.Drop(t.Context(), "big"); err != nil {
 		t.Fatal(err)
 	}
+}
+
+func TestAChangeForAnEarlierEpochIsIgnored(t *testing.T) {
+	t.Parallel()
+	c := storetest.Start(t, 1)
+	shard := create(t, c, proto.Spec{Name: "c", Ranged: true}).Shards[0]
+	put := proto.Op{Verb: proto.Put, Key: []byte("a")}
+	do(t, c.Router, "c", put)
+	first, second := proto.Split{At: proto.At(0, []byte("t")), Child: 100}, proto.Split{At: proto.At(0, []byte("m")), Child: 101}
+	if err := c.Node(0).Store().ProposeAtOneEpoch(t.Context(), shard.ID, first, second); err != nil {
+		t.Fatal(err)
+	}
+	do(t, c.Router, "c", put) // it follows them in the log
+	m, err := c.Router.Map(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	report, err := c.Router.Report(t.Context(), m.Nodes[0].Contact, proto.Survey{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := report.Replicas[1]; got.Epoch != shard.Epoch+1 || string(got.End) != string(first.At) {
+		t.Errorf("the shard is %+v", got.Descriptor)
+	}
+}
+
+// Each request is a few bytes and rewrites a large value, so the shard takes a few at a time.
+func TestManyAppendsToALargeValueApplyOnceEach(t *testing.T) {
+	t.Parallel()
+	const size, clients = proto.MaxValue / 2, 40
+	c := storetest.Start(t, 1)
+	create(t, c, proto.Spec{Name: "c", Shards: 1})
+	r, key := c.NewRouter(time.Minute), []byte("k")
+	do(t, r, "c", proto.Op{Verb: proto.Put, Key: key, Value: make([]byte, size)})
+	var wg sync.WaitGroup
+	for range clients {
+		wg.Go(func() {
+			op := proto.Op{Verb: proto.Append, Key: key, Value: []byte("x")}
+			if err := r.Do(t.Context(), "c", router.ByShard, []proto.Op{op}, make([]proto.Result, 1)); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	wg.Wait()
+	c.Crash(0, 0)
+	c.Restart(0)
+	if n := do(t, r, "c", proto.Op{Verb: proto.Stat, Key: key})[0].N; n != size+clients {
+		t.Errorf("the value has grown by %d", n-size)
+	}
+}
+
+// A leaver is a node that is removed from the store during the first call that it gets.
+type leaver struct{ view *proto.Map }
+
+func (l *leaver) View() (proto.NodeID, *proto.Map) {
+	if l.view == nil {
+		return 0, nil
+	}
+	return 1, l.view
+}
+
+func (l *leaver) Submit(calls ...*proto.Call) {
+	l.view = nil
+	calls[0].Answer(proto.Reply{Status: proto.Moved, Leader: 2})
+}
+
+func (*leaver) Finish(*proto.Call) {}
+
+func TestACallGoesOnWhenItsNodeLeavesTheStore(t *testing.T) {
+	t.Parallel()
+	c := storetest.Start(t, 1)
+	create(t, c, proto.Spec{Name: "c", Shards: 1})
+	r, err := router.New(router.Config{Seeds: c.Addresses, Token: c.Token, InNode: true, Local: &leaver{c.Settle()}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	fill(t, r, "c", 1)
+	expectFilled(t, c.Router, "c", 1)
 }

@@ -11,6 +11,10 @@ import (
 	"github.com/brasa-engine/brasa/internal/store/proto"
 )
 
+// maxGrowth bounds what a request reads, and writes beyond its own size. Once an entry's requests
+// have passed it together, the rest must come again: a few bytes can rewrite a whole value.
+const maxGrowth = 2 * proto.MaxRequest
+
 // An Applier carries out one replica's committed requests, between Begin and End, into a batch.
 // That batch must be committed before the next Begin for the replica.
 type Applier struct {
@@ -26,6 +30,8 @@ type Applier struct {
 	loaded  []byte // what cells read from Pebble point to
 	changes []byte
 	written int64
+
+	grown, grownBefore int // since Begin, and of that before the entry at hand
 
 	// Writes wait here, so that later operations see them and an atomic batch can take them
 	// back. Most runs have only blind writes, so they are indexed only once something reads.
@@ -51,8 +57,15 @@ func NewApplier(db *pebble.DB) *Applier { return &Applier{db: db, index: map[str
 // Begin starts on a replica.
 func (a *Applier) Begin(state *State, batch *pebble.Batch) {
 	a.state, a.batch, a.changes, a.written = state, batch, a.changes[:0], 0
+	a.grown, a.grownBefore = 0, 0
 	a.key = appendPrefix(a.key[:0], state.Shard.Collection)
 	a.prefix = len(a.key)
+}
+
+// NextEntry reports whether the batch has room for another entry, and if so starts on it.
+func (a *Applier) NextEntry() bool {
+	a.grownBefore = a.grown
+	return a.grown <= maxGrowth
 }
 
 // End returns the changes to the state, which must go into the same batch, and the bytes written.
@@ -133,6 +146,8 @@ func (a *Applier) Apply(q *proto.Request, now int64) proto.Reply {
 		return proto.Reply{Status: proto.Moved}
 	case s.Fenced:
 		return proto.Reply{Status: proto.Closed}
+	case a.grown-a.grownBefore > maxGrowth:
+		return proto.Reply{Status: proto.Busy}
 	}
 	a.results = a.results[:0]
 	var status proto.Status
@@ -187,7 +202,7 @@ func (a *Applier) run(body []byte, atomic bool, now int64) proto.Status {
 	if !a.parse(body) {
 		return proto.Spans
 	}
-	before, grown := len(a.writes), 0
+	before, limit := len(a.writes), a.grown+maxGrowth
 	for i := range a.ops {
 		op := &a.ops[i]
 		var stored cell
@@ -195,6 +210,8 @@ func (a *Applier) run(body []byte, atomic bool, now int64) proto.Status {
 			stored = a.get(op)
 		}
 		res, next, writes := operate(&op.Op, stored, now)
+		// What an operation reads bounds what it returns, and what it writes beyond its own size.
+		a.grown += len(stored.value) + max(len(next.value)-len(op.Value), 0)
 		if writes {
 			a.writes = append(a.writes, write{op.bucket, op.Key, next})
 		}
@@ -203,9 +220,7 @@ func (a *Applier) run(body []byte, atomic bool, now int64) proto.Status {
 			a.abort(i, res)
 			break
 		}
-		// What an operation reads bounds what it returns, and what it writes beyond its own size.
-		grown += len(stored.value) + max(len(next.value)-len(op.Value), 0)
-		if a.results = res.Append(a.results); grown > 2*proto.MaxRequest && i+1 < len(a.ops) {
+		if a.results = res.Append(a.results); a.grown > limit && i+1 < len(a.ops) {
 			if !atomic {
 				break
 			}

@@ -207,10 +207,34 @@ func TestARequestThatReadsMuchStopsEarly(t *testing.T) {
 	s := newShard(t, 1)
 	s.apply(1, s.request(proto.Write, 1, proto.Op{Verb: proto.Put, Key: []byte("k"), Value: make([]byte, proto.MaxValue)}))
 	gets := slices.Repeat([]proto.Op{{Verb: proto.Get, Key: []byte("k")}}, 1000)
-	replies := s.apply(1, s.request(proto.Write, 2, gets...), s.request(proto.Atomic, 3, gets...))
+	replies := append(s.apply(1, s.request(proto.Write, 2, gets...)), s.apply(1, s.request(proto.Atomic, 3, gets...))...)
 	read, err := Read(s.db, s.state.Shard, s.request(proto.Read, 0, gets...).Body, 1)
 	if n, m := len(results(replies[0])), len(results(read)); n == 0 || n > 10 || m == 0 || m > 10 || err != nil || replies[1].Status != proto.Oversize {
 		t.Errorf("%d and %d results, %v, and the status %d", n, m, err, replies[1].Status)
+	}
+}
+
+func TestSmallRequestsCannotMakeAHugeBatch(t *testing.T) {
+	s := newShard(t, 1)
+	var requests []proto.Request
+	for i := range 100 {
+		op := proto.Op{Verb: proto.Patch, Key: fmt.Append(nil, i), N: proto.MaxValue - 1, Value: []byte("x")}
+		requests = append(requests, s.request(proto.Write, uint64(i+1), op))
+	}
+	done := 0
+	for i, reply := range s.apply(1, requests...) {
+		value, err := Get(s.db, 7, fmt.Append(nil, i))
+		if reply.Status == proto.Done && len(value) == proto.MaxValue {
+			done++
+		} else if reply.Status != proto.Busy || value != nil || err != nil {
+			t.Fatalf("request %d has the status %d, and wrote %d bytes, %v", i, reply.Status, len(value), err)
+		}
+	}
+	if done == 0 || done > 10 || s.applier.NextEntry() {
+		t.Errorf("%d requests were carried out, and the batch has room: %v", done, s.applier.NextEntry())
+	}
+	if reply := s.apply(1, requests[99])[0]; reply.Status != proto.Done {
+		t.Errorf("a request that came again has the status %d", reply.Status)
 	}
 }
 

@@ -137,6 +137,9 @@ func (r *Router) explain(m *proto.Map, e *errand) error {
 	if e.reply.Status == proto.Closed {
 		return fmt.Errorf("%w: %s is being replaced or dropped, and some shard of it has no majority", proto.ErrUnavailable, c.Name)
 	}
+	if e.reply.Status == proto.Busy {
+		return fmt.Errorf("%w: shard %d of %s has been too busy for %v", proto.ErrUnavailable, e.shard.ID, c.Name, r.config.Patience)
+	}
 	var nodes []string
 	for _, replica := range e.shard.Voters {
 		if node := m.Node(replica.Node()); node != nil {

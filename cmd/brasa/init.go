@@ -11,8 +11,8 @@ func initCommand() *cobra.Command {
 		Use:   "init DIR",
 		Short: "Write a module with a working program",
 		Long: `Init writes a Go module with a small word count into DIR. It never overwrites
-a file. The module builds against the source directory this command was built
-from, or against BRASA_HOME if that is set.`,
+a file. The module builds against the library's source that was installed with
+this command, or against BRASA_HOME if that is set.`,
 		Example:               "  brasa init app && cd app && brasa run .",
 		Args:                  usage(cobra.ExactArgs(1)),
 		DisableFlagsInUseLine: true,

@@ -50,7 +50,7 @@ type kvAction func(ctx context.Context, args []string) error
 
 // command returns a subcommand, which prints what it has even if it fails.
 func (k *kvRun) command(use, short string, args cobra.PositionalArgs, run kvAction) *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use: use, Short: short, Args: usage(args), DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			err := run(cmd.Context(), args)
@@ -63,6 +63,9 @@ func (k *kvRun) command(use, short string, args cobra.PositionalArgs, run kvActi
 			return cmp.Or(err, k.out.Flush())
 		},
 	}
+	cmd.Example = kvExample(cmd.Name())
+	completeArguments(cmd, k.completers())
+	return cmd
 }
 
 // connected gives an action its connection.

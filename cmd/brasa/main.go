@@ -13,10 +13,13 @@ import (
 	_ "github.com/brasa-engine/brasa/s3" // for the commands that run jobs themselves
 )
 
-func main() {
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "brasa",
-		Short:         "Create, build and run Brasa programs and clusters",
+		Use:   "brasa",
+		Short: "Create, build and run Brasa programs and clusters",
+		Example: `  brasa init app && cd app && brasa run --workers 2 .
+  brasa up --nodes 3 --dir /tmp/cluster
+  brasa help run`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -24,6 +27,13 @@ func main() {
 		nodeCommand(), upCommand(), statusCommand(), uiCommand(), logsCommand(), stopCommand(), slurmTaskCommand())
 	root.AddCommand(mapreduceCommand(), kvCommand())
 	root.AddCommand(shellCommand())
+	root.AddCommand(versionCommand())
+	addCompletion(root)
+	return root
+}
+
+func main() {
+	root := rootCommand()
 	// Cobra calls this only once it has accepted the command line.
 	accepted := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { accepted = true }

@@ -105,6 +105,7 @@ func driverCommand(name string, run func(ctx context.Context, c cluster, id stri
 	var address string
 	cmd := &cobra.Command{
 		Use:                   name + " [--cluster ADDR] ID",
+		Example:               "  brasa run --cluster " + defaultAddress + " --detach . > id\n  brasa " + name + " $(cat id)",
 		Args:                  usage(cobra.ExactArgs(1)),
 		DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -120,6 +121,7 @@ func driverCommand(name string, run func(ctx context.Context, c cluster, id stri
 		},
 	}
 	clusterFlag(cmd, &address)
+	completeArguments(cmd, completers{"ID": driverIDs(&address)})
 	return cmd
 }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 
 	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/module"
@@ -21,7 +22,7 @@ type library struct {
 	sum []byte
 }
 
-// findLibrary opens BRASA_HOME, or else the tree this command was built from.
+// findLibrary opens BRASA_HOME, or else the source that was installed with this command.
 func findLibrary() (*library, error) {
 	if home := os.Getenv("BRASA_HOME"); home != "" {
 		lib, err := openLibrary(home)
@@ -30,7 +31,13 @@ func findLibrary() (*library, error) {
 		}
 		return lib, nil
 	}
+	if lib := besideCommand(); lib != nil {
+		return lib, nil
+	}
 	_, file, _, _ := runtime.Caller(0)
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Path == libraryPath && info.Main.Sum != "" {
+		return downloaded(info.Main, func() (*library, error) { return builtFrom(file) })
+	}
 	return builtFrom(file)
 }
 
@@ -38,7 +45,7 @@ func findLibrary() (*library, error) {
 func builtFrom(file string) (*library, error) {
 	const advice = "set BRASA_HOME to a Brasa source directory"
 	if !filepath.IsAbs(file) {
-		return nil, errors.New("this command was built with -trimpath and cannot find its source: " + advice)
+		return nil, errors.New("this command was built with -trimpath and has no source in ../src: link to the command in its archive, or " + advice)
 	}
 	dir := filepath.Join(file, "..", "..", "..")
 	lib, err := openLibrary(dir)

@@ -26,6 +26,8 @@ func query(ctx context.Context, l *driver.Lazy, run func(driver.Query) error) er
 }
 
 // fetch visits the rows of an action's dataset in order. adjust may be nil.
+//
+//go:noinline // or each caller would compile it again
 func fetch[T any](ctx context.Context, l *driver.Lazy, adjust func(*driver.Query), visit func(T)) error {
 	return query(ctx, l, func(q driver.Query) error {
 		if adjust != nil {
@@ -36,10 +38,13 @@ func fetch[T any](ctx context.Context, l *driver.Lazy, adjust func(*driver.Query
 }
 
 // returned is the dataset of an action that returns l's rows themselves.
+//
+//go:noinline // or each caller would compile it again
 func returned[T any](name string, l *driver.Lazy) *driver.Lazy {
 	return l.Chain(name, codec.For[T]().Err, passOp[T]{}, driver.Piecewise)
 }
 
+//go:noinline // or each caller would compile it again
 func collect[T any](ctx context.Context, l *driver.Lazy, adjust func(*driver.Query)) ([]T, error) {
 	var rows []T
 	err := fetch(ctx, l, func(q *driver.Query) {
@@ -98,6 +103,7 @@ func (p Pairs[K, V]) All(ctx context.Context) iter.Seq2[Pair[K, V], error] {
 	return all[Pair[K, V]](ctx, p.lazy)
 }
 
+//go:noinline // or each caller would compile it again
 func all[T any](ctx context.Context, l *driver.Lazy) iter.Seq2[T, error] {
 	l = returned[T]("All", l)
 	return func(yield func(T, error) bool) {

@@ -13,6 +13,7 @@ import (
 // Shuffles, sorts and groups work on records. A row becomes one in one of three ways: as
 // a value, as a key, or as a pair of the two.
 
+//go:noinline // or each caller would compile it again
 func valueCodec[T any]() driver.Codec {
 	return driver.Codec{Encode: encodeValueOp[T]{}, Decode: decodeValueOp[T]{}, Err: codec.For[T]().Err}
 }
@@ -71,6 +72,7 @@ func (c *keyCoder[K]) skipNote(value []byte) []byte {
 	return value
 }
 
+//go:noinline // or each caller would compile it again
 func keyCodec[K any]() driver.Codec {
 	return driver.Codec{Encode: encodeKeyOp[K]{}, Decode: decodeKeyOp[K]{}, Err: codec.For[K]().Err}
 }
@@ -95,6 +97,7 @@ func (decodeKeyOp[K]) Each(t *exec.Task, n *plan.Node, part int, emit func(K)) {
 	exec.Each(t, n.Deps[0], part, func(r record.Record) { emit(keys.key(r)) })
 }
 
+//go:noinline // or each caller would compile it again
 func pairCodec[K, V any]() driver.Codec {
 	return driver.Codec{Encode: encodePairOp[K, V]{}, Decode: decodePairOp[K, V]{},
 		Err: cmp.Or(codec.For[K]().Err, codec.For[V]().Err)}

@@ -240,6 +240,16 @@ func ExampleDataset_Repartition() {
 	// 5
 }
 
+func ExampleDataset_RepartitionBy() {
+	brasa.Main(func(ctx context.Context, e *brasa.Engine) error {
+		rows, err := e.Range(7, 2).RepartitionBy(3, func(i int) int { return i % 3 }).Collect(ctx)
+		fmt.Println(rows)
+		return err
+	})
+	// Output:
+	// [0 3 6 1 4 2 5]
+}
+
 func ExampleDataset_Coalesce() {
 	brasa.Main(func(ctx context.Context, e *brasa.Engine) error {
 		partitions, err := e.Range(6, 6).Coalesce(2).

@@ -29,26 +29,28 @@ var (
 // computed and partitioned once. No state has more partitions than d or the first round's.
 //
 // step runs in the driver, and may run actions with the context that it is given.
-func (d Dataset[T]) Iterate(ctx context.Context, limit int, step func(ctx context.Context, round int, state Dataset[T]) (Dataset[T], error)) (Dataset[T], error) {
-	return iterate[T](ctx, d, valueCodec[T](), limit, step)
+func (d Dataset[T]) Iterate[N ~int](ctx context.Context, limit N, step func(ctx context.Context, round int, state Dataset[T]) (Dataset[T], error)) (Dataset[T], error) {
+	return iterate[T](ctx, d, valueCodec[T](), int(limit), step)
 }
 
 // Iterate is [Dataset.Iterate] for pairs.
-func (p Pairs[K, V]) Iterate(ctx context.Context, limit int, step func(ctx context.Context, round int, state Pairs[K, V]) (Pairs[K, V], error)) (Pairs[K, V], error) {
-	return iterate[Pair[K, V]](ctx, p, pairCodec[K, V](), limit, step)
+func (p Pairs[K, V]) Iterate[N ~int](ctx context.Context, limit N, step func(ctx context.Context, round int, state Pairs[K, V]) (Pairs[K, V], error)) (Pairs[K, V], error) {
+	return iterate[Pair[K, V]](ctx, p, pairCodec[K, V](), int(limit), step)
 }
 
 // FixedPoint is [Dataset.Iterate] until a round gives the rows that it was given, in any order. They are
 // compared by their number and a 64-bit checksum. If limit rounds have all changed them, it returns
 // the last state and [ErrNoFixedPoint].
-func (d Dataset[T]) FixedPoint(ctx context.Context, limit int, step func(state Dataset[T]) Dataset[T]) (Dataset[T], error) {
-	return fixedPoint[T](ctx, d, valueCodec[T](), limit, step)
+func (d Dataset[T]) FixedPoint[N ~int](ctx context.Context, limit N, step func(state Dataset[T]) Dataset[T]) (Dataset[T], error) {
+	return fixedPoint[T](ctx, d, valueCodec[T](), int(limit), step)
 }
 
 // FixedPoint is [Dataset.FixedPoint] for pairs.
-func (p Pairs[K, V]) FixedPoint(ctx context.Context, limit int, step func(state Pairs[K, V]) Pairs[K, V]) (Pairs[K, V], error) {
-	return fixedPoint[Pair[K, V]](ctx, p, pairCodec[K, V](), limit, step)
+func (p Pairs[K, V]) FixedPoint[N ~int](ctx context.Context, limit N, step func(state Pairs[K, V]) Pairs[K, V]) (Pairs[K, V], error) {
+	return fixedPoint[Pair[K, V]](ctx, p, pairCodec[K, V](), int(limit), step)
 }
+
+// The methods have a type parameter so that they are compiled only where they are used.
 
 type anyDataset = struct{ lazy *driver.Lazy }
 

@@ -42,7 +42,7 @@ func (t *Task) NewNumbering[K comparable]() *Numbering[K] {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.ending = append(t.ending, func() {
-		n.numbers.Close()
+		n.numbers.Keys.Close()
 		n.numbers = nil
 	})
 	return n
@@ -53,11 +53,11 @@ func (n *Numbering[K]) Append(numbers []uint32, keys ...K) []uint32 {
 	index, coder := n.table(), n.coder
 	for len(keys) > 0 {
 		for _, k := range keys {
-			if index.Push(coder.Key(k)) {
+			if index.Keys.Push(coder.Key(k)) {
 				break
 			}
 		}
-		count := index.Resolve()
+		count := index.Keys.Resolve()
 		for i := range count {
 			number, added := index.At(i)
 			if added {
@@ -68,8 +68,8 @@ func (n *Numbering[K]) Append(numbers []uint32, keys ...K) []uint32 {
 		if keys = keys[count:]; len(n.keys) >= math.MaxInt32 {
 			n.task.task.FailIn(n.task.node, fmt.Errorf("a Numbering holds fewer than %d keys: use more partitions", math.MaxInt32))
 		}
-		if index.Crowded() {
-			index.Grow()
+		if index.Keys.Crowded() {
+			index.Keys.Grow()
 		}
 	}
 	return numbers
@@ -80,7 +80,7 @@ func (n *Numbering[K]) Keys() []K { return n.keys }
 
 // Reset forgets all keys, and keeps the memory for the next.
 func (n *Numbering[K]) Reset() {
-	n.table().Reset(1 << bits.Len(uint(4*len(n.keys))))
+	n.table().Keys.Reset(1 << bits.Len(uint(4*len(n.keys))))
 	n.keys = make([]K, 0, len(n.keys))
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 
@@ -18,6 +19,35 @@ import (
 // Repartition shuffles the rows evenly into n partitions.
 func (d Dataset[T]) Repartition(n int) Dataset[T] {
 	return Dataset[T]{d.lazy.Repartition("Repartition", checkPartitions(n, 1), valueCodec[T](), n)}
+}
+
+// RepartitionBy shuffles each row into partition f(row), from 0 to n-1. A partition has its rows in
+// the order that they had in d.
+func (d Dataset[T]) RepartitionBy[N ~int](n int, f func(T) N) Dataset[T] {
+	c := driver.Codec{Encode: addressOp[T, N]{f}, Decode: decodeValueOp[T]{}, Err: codec.For[T]().Err}
+	return Dataset[T]{d.lazy.RepartitionBy("RepartitionBy", checkPartitions(n, 1), c, n, addressRouter{funcPartitions(n)})}
+}
+
+// addressOp encodes rows with their partition as the key.
+type addressOp[T any, N ~int] struct{ f func(T) N }
+
+func (op addressOp[T, N]) Each(t *exec.Task, n *plan.Node, part int, emit func(record.Record)) {
+	coder := codec.New[T]()
+	var key []byte
+	exec.Each(t, n.Deps[0], part, func(v T) {
+		value := coder.Bytes(v) // before f can change it
+		key = binary.AppendVarint(key[:0], int64(op.f(v)))
+		emit(record.Record{Key: key, Value: value})
+	})
+}
+
+type addressRouter struct{ funcPartitions }
+
+func (r addressRouter) Route(t *exec.Task, n *plan.Node) func(record.Record, int, int64) int {
+	return func(rec record.Record, _ int, _ int64) int {
+		part, _ := binary.Varint(rec.Key)
+		return r.check(t, n, int(part))
+	}
 }
 
 // Coalesce joins neighbouring partitions into at most n, keeping the order of the rows.

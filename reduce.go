@@ -75,19 +75,19 @@ type combineOp[K, V, A any] struct{ how accumulation[V, A] }
 func (c combineOp[K, V, A]) Each(t *exec.Task, n *plan.Node, part int, emit func(record.Record)) {
 	keys, values := newKeyCoder[K](), newBatch[V](n.Deps[0])
 	sums := table.NewValues(&t.Env, codec.New[A]())
-	defer sums.Close()
+	defer sums.Keys.Close()
 	flush, fed := op.Flusher(emit), t.Fed
 	resolve := func() {
 		at := t.At
 		t.At = format.Place{} // the batch is of earlier records
-		rows := sums.Resolve()
+		rows := sums.Keys.Resolve()
 		c.how.addBatch(sums, values.rows[:rows])
 		if values.heap == 0 {
 			fed = t.Fed // the values pin no input
 		}
-		if sums.Settle(rows, values.heap, int(t.Fed-fed)) {
+		if sums.Keys.Settle(rows, values.heap, int(t.Fed-fed)) {
 			sums.Flush(flush)
-			sums.Restart()
+			sums.Keys.Restart()
 			t.Unsteady = true
 		}
 		t.Poll()
@@ -96,11 +96,11 @@ func (c combineOp[K, V, A]) Each(t *exec.Task, n *plan.Node, part int, emit func
 	coder := keys.coder
 	exec.Each(t, n.Deps[0], part, func(p Pair[K, V]) {
 		var full bool
-		i := sums.Pending() & (table.Batch - 1)
+		i := sums.Keys.Pending() & (table.Batch - 1)
 		if values.rows[i] = p.Value; keys.noted {
-			full = sums.PushNoted(coder.Key(p.Key), keys.note(p.Key, nil))
+			full = sums.Keys.PushNoted(coder.Key(p.Key), keys.note(p.Key, nil))
 		} else {
-			full = sums.Push(coder.Key(p.Key))
+			full = sums.Keys.Push(coder.Key(p.Key))
 		}
 		if !values.flat && values.keep(i) || full {
 			resolve()

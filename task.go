@@ -81,6 +81,8 @@ func runTask(task *exec.Task, n *plan.Node, part int, f func(*Task) error) {
 }
 
 // input is the rows that t's function is given.
+//
+//go:noinline // or each caller would compile it again
 func input[T any](t *Task) iter.Seq[T] {
 	return func(yield func(T) bool) {
 		t.beginInput(0)

@@ -136,6 +136,7 @@ var plainAppenders = []any{
 	func(b []byte, v uint64) []byte { return strconv.AppendUint(b, v, 10) },
 }
 
+//go:noinline // or each caller would compile it again
 func appender[T any]() func([]byte, T) []byte {
 	for _, f := range plainAppenders {
 		if f, ok := f.(func([]byte, T) []byte); ok {

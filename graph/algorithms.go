@@ -116,11 +116,11 @@ func ShortestPaths[K comparable](ctx context.Context, g *Graph[K, float64], sour
 
 func lengthen(distance, length float64) (float64, bool) { return distance + length, true }
 
-func badLengths[K any](_ *brasa.Task, pages iter.Seq[[]page[K, float64]], emit func(nothing)) error {
+func badLengths[K any](_ *brasa.Task, pages iter.Seq[[]page[K, float64]], emit func(int64)) error {
 	for p := range each(pages) {
 		for _, length := range p.values {
 			if !(length >= 0) {
-				emit(nothing{})
+				emit(1)
 			}
 		}
 	}

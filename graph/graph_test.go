@@ -194,19 +194,19 @@ func TestAVertexWithVeryManyEdges(t *testing.T) {
 		spokes, memory = 10_000_000, 128<<20
 	}
 	ctx, e := open(t, brasa.Memory(memory))
-	star := e.Range(spokes, 8).Map(func(i int) graph.Edge[int, nothing] { return graph.Edge[int, nothing]{Source: -1, Target: i} })
+	star := e.Range(spokes, 8).Map(func(i int) edge { return edge{Source: -1, Target: int64(i)} })
 	depths, err := graph.BFS(ctx, graph.New(e, star).Undirected(), 5)
-	counts := values(depths.MapPairs(func(_ int, depth int64) (int64, int) { return depth, 1 }).ReduceByKey(func(a, b int) int { return a + b }), err)
-	same(t, "vertices by depth", counts, map[int64]int{0: 1, 1: 1, 2: spokes - 1})
+	counts := values(depths.MapPairs(func(_, depth int64) (int64, int64) { return depth, 1 }).ReduceByKey(func(a, b int64) int64 { return a + b }), err)
+	same(t, "vertices by depth", counts, map[int64]int64{0: 1, 1: 1, 2: int64(spokes - 1)})
 }
 
 // pathBeside is a path from -1 to -length, beside a cycle that it does not reach.
-func pathBeside(e *brasa.Engine, length, cycle int) *graph.Graph[int, nothing] {
-	return graph.New(e, e.Range(cycle+length-1, 4).Map(func(i int) graph.Edge[int, nothing] {
+func pathBeside(e *brasa.Engine, length, cycle int) *graph.Graph[int64, float64] {
+	return graph.New(e, e.Range(cycle+length-1, 4).Map(func(i int) edge {
 		if i < cycle {
-			return graph.Edge[int, nothing]{Source: i, Target: (i + 1) % cycle}
+			return edge{Source: int64(i), Target: int64((i + 1) % cycle)}
 		}
-		return graph.Edge[int, nothing]{Source: cycle - i - 1, Target: cycle - i - 2}
+		return edge{Source: int64(cycle - i - 1), Target: int64(cycle - i - 2)}
 	}))
 }
 
@@ -215,10 +215,10 @@ func TestASuperstepSkipsVerticesThatHaveHalted(t *testing.T) {
 	ctx, e := open(t)
 	var computed atomic.Int64
 	var written []int64
-	depths := values(graph.Pregel(ctx, pathBeside(e, length, cycle), graph.Program[int, int, nothing, int, nothing]{
-		Compute: func(v *graph.Vertex[int, int, int, nothing], depths []int) {
+	depths := values(graph.Pregel(ctx, pathBeside(e, length, cycle), graph.Program[int64, int64, float64, int64, nothing]{
+		Compute: func(v *graph.Vertex[int64, int64, int64, nothing], depths []int64) {
 			if computed.Add(1); v.ID == -1 || len(depths) > 0 {
-				v.Value = v.Superstep() + 1
+				v.Value = int64(v.Superstep() + 1)
 				v.Send(v.Value)
 			}
 			v.Halt()
@@ -259,31 +259,31 @@ func BenchmarkPath(b *testing.B) {
 	}
 }
 
-func reached[K comparable](t *testing.T, source K, ends ...K) {
-	t.Helper()
-	ctx, e := open(t)
-	var edges []graph.Edge[K, nothing]
-	for pair := range slices.Chunk(ends, 2) {
-		edges = append(edges, graph.Edge[K, nothing]{Source: pair[0], Target: pair[1]})
-	}
-	depths, err := graph.BFS(ctx, graph.New(e, e.Slice(edges, 2)).WithPartitions(3), source)
-	got, err2 := depths.Values().Collect(ctx)
-	if slices.Sort(got); cmp.Or(err, err2) != nil || !slices.Equal(got, []int64{0, 1, 2}) {
-		t.Errorf("%T: got depths %v, %v", source, got, cmp.Or(err, err2))
-	}
-}
-
 func TestIDsAreComparedAsKeysAre(t *testing.T) {
-	type name struct {
-		kind uint8
-		text string
+	type id struct {
+		kind   uint8
+		text   string
+		number float64
+		target *int
+		at     time.Time
 	}
 	long, noon := strings.Repeat("x", 100_000), time.Unix(1e9, 0).UTC()
-	reached(t, "", "", long, long, long+"y")
-	reached(t, name{1, "a"}, name{1, "a"}, name{2, "a"}, name{2, "a"}, name{2, "b"})
-	reached(t, math.Copysign(0, -1), 0, math.NaN(), math.NaN(), 1)
-	reached(t, new(1), new(1), new(2), new(2), new(3))
-	reached(t, noon, noon, noon.Add(1), noon.Add(1).In(time.FixedZone("east", 3600)), noon.Add(2))
+	ctx, e := open(t)
+	// The first two are one vertex, and so are the next two.
+	for i, ids := range [][5]id{
+		{{}, {}, {text: long}, {text: long}, {text: long + "y"}},
+		{{kind: 1, text: "a"}, {kind: 1, text: "a"}, {kind: 2, text: "a"}, {kind: 2, text: "a"}, {kind: 2, text: "b"}},
+		{{number: math.Copysign(0, -1)}, {}, {number: math.NaN()}, {number: math.NaN()}, {number: 1}},
+		{{target: new(1)}, {target: new(1)}, {target: new(2)}, {target: new(2)}, {target: new(3)}},
+		{{at: noon}, {at: noon}, {at: noon.Add(1)}, {at: noon.Add(1).In(time.FixedZone("east", 3600))}, {at: noon.Add(2)}},
+	} {
+		edges := []graph.Edge[id, nothing]{{Source: ids[1], Target: ids[2]}, {Source: ids[3], Target: ids[4]}}
+		depths, err := graph.BFS(ctx, graph.New(e, e.Slice(edges, 2)).WithPartitions(3), ids[0])
+		got, err2 := depths.Values().Collect(ctx)
+		if slices.Sort(got); cmp.Or(err, err2) != nil || !slices.Equal(got, []int64{0, 1, 2}) {
+			t.Errorf("case %d: got depths %v, %v", i, got, cmp.Or(err, err2))
+		}
+	}
 }
 
 // Every function changes what it is given, and reuses what it has handed over.
@@ -350,22 +350,23 @@ func TestEmptyGraphsAndLoneVertices(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	ctx, e := open(t)
-	type program = graph.Program[int64, int, float64, int, int]
+	type program = graph.Program[int64, float64, float64, float64, float64]
 	g := graph.New(e, e.Slice([]edge{{Source: 1, Target: 2, Value: math.NaN()}}, 1))
 	says(t, failure(graph.BFS(ctx, g, 3)), "the graph has no vertex 3")
 	says(t, failure(graph.ShortestPaths(ctx, g, 1)), "the edge from 1 to 2 has the length NaN")
 	says(t, failure(graph.PageRank(ctx, g, -1, 0.85)), "must not be negative")
 	says(t, failure(graph.BFS(ctx, g.WithPartitions(0), 1)), "number of partitions")
 	says(t, failure(graph.Pregel(ctx, g, program{})), "no Compute")
-	counting := program{Compute: func(v *graph.Vertex[int64, int, int, int], _ []int) { v.Aggregate(1) }}
+	counting := program{Compute: func(v *graph.Vertex[int64, float64, float64, float64], _ []float64) { v.Aggregate(1) }}
 	says(t, failure(graph.Pregel(ctx, g, counting)), "needs a Program with Merge")
-	counting.Values = e.Range(2, 2).MapPairs(func(i int) (int64, int) { return 1, i })
+	counting.Values = e.Range(2, 2).MapPairs(func(i int) (int64, float64) { return 1, float64(i) })
 	says(t, failure(graph.Pregel(ctx, g, counting)), "vertex 1 has two values")
-	says(t, failure(graph.BFS(ctx, graph.New(e, e.Range(1, 1).Map(func(int) graph.Edge[any, int] { return graph.Edge[any, int]{} })), 1)), "an interface")
+	_, _, err := graph.New(e, e.Range(1, 1).Map(func(int) graph.Edge[any, int] { return graph.Edge[any, int]{} })).Size(ctx)
+	says(t, err, "an interface")
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	endless := program{Compute: func(*graph.Vertex[int64, int, int, int], []int) {}, Until: func(int, int) bool { cancel(); return false }}
+	endless := program{Compute: func(*graph.Vertex[int64, float64, float64, float64], []float64) {}, Until: func(int, float64) bool { cancel(); return false }}
 	if _, err := graph.Pregel(ctx, g, endless); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}

@@ -33,18 +33,25 @@ type layout[K comparable, E any] struct {
 
 type size struct{ Vertices, Edges, Pages int64 }
 
-// A page has one of its groups of fields set.
+// A page is the row of every dataset that makes or holds a layout, since the compiler takes long over
+// each row type. A page of a layout has routes, or targets and values, or ids and degrees, or a
+// directory. [batch] and [parcel] are its other uses.
 type page[K, E any] struct {
-	routes []route
+	sources, ids []K
+	values       []E
+	lone         []K
+	targets      []uint32
+	ends         []uint16
+	degrees      []int
+	routes       []route
+	directory    *directory
 
-	targets []uint32
-	values  []E
-
-	ids     []K
-	degrees []int
-
-	directory *directory
+	// from and to are the partitions that a shuffle moves it between.
+	from, to int
+	count    int64
 }
+
+func pageAddress[K, E any](p page[K, E]) int { return p.to }
 
 // A route leads from a vertex to one of its runs.
 type route struct {
@@ -79,25 +86,17 @@ func (d definition[K, E]) layOut(ctx context.Context) (*layout[K, E], error) {
 		return nil, err
 	}
 	l := &layout[K, E]{partitions: c.partitions, width: width}
-	parcels := buckets.Values().Coalesce(c.partitions).
-		MapBlocks(brasa.With(c, func(c cutter[K, E]) blockFunc[batch[K, E], addressed[parcel[K, E]]] { return c.intoRuns }))
-	l.pages = send(parcels, 2*c.partitions).Values().Coalesce(c.partitions).MapBlocks(paginate[K, E]).CacheIndexed()
-	l.size, err = l.pages.MapBlocks(measure[K, E]).Reduce(ctx, addSizes)
+	parcels := buckets.Coalesce(c.partitions).
+		MapBlocks(brasa.With(c, func(c cutter[K, E]) blockFunc[batch[K, E], parcel[K, E]] { return c.intoRuns }))
+	l.pages = parcels.RepartitionBy(2*c.partitions, pageAddress[K, E]).Coalesce(c.partitions).MapBlocks(paginate[K, E]).CacheIndexed()
+	directories, err := l.pages.MapBlocks(lastPage[K, E]).Collect(ctx)
+	for _, p := range directories {
+		l.size = size{l.Vertices + p.directory.Vertices, l.Edges + p.directory.Edges, l.Pages + p.directory.Pages}
+	}
 	return l, err
 }
 
-type (
-	blockFunc[T, U any] = func(*brasa.Task, iter.Seq[[]T], func(U)) error
-	// addressed is a row with the partition that it goes to.
-	addressed[T any] = brasa.Pair[int, T]
-)
-
-// send moves rows to their partitions. Those with a negative address go to the first.
-func send[T any](rows brasa.Dataset[addressed[T]], partitions int) brasa.Pairs[int, T] {
-	return brasa.AsPairs(rows).PartitionBy(brasa.NewPartitioner(partitions, partitionOf))
-}
-
-func partitionOf(address int) int { return max(address, 0) }
+type blockFunc[T, U any] = func(*brasa.Task, iter.Seq[[]T], func(U)) error
 
 // owner returns what makes the elements of a lent slice safe to keep, in place.
 func owner[T any]() func([]T) []T {
@@ -170,15 +169,11 @@ func paginate[K comparable, E any](t *brasa.Task, parcels iter.Seq[[]parcel[K, E
 	return nil
 }
 
-func measure[K, E any](_ *brasa.Task, pages iter.Seq[[]page[K, E]], emit func(size)) error {
+func lastPage[K, E any](_ *brasa.Task, pages iter.Seq[[]page[K, E]], emit func(page[K, E])) error {
 	for p := range each(pages) {
 		if p.directory != nil {
-			emit(p.directory.size)
+			emit(*p)
 		}
 	}
 	return nil
-}
-
-func addSizes(a, b size) size {
-	return size{a.Vertices + b.Vertices, a.Edges + b.Edges, a.Pages + b.Pages}
 }

@@ -11,19 +11,21 @@ const maxUnsent = 64 * pageSize
 
 // A packet is messages of one lane, each with the position of its run.
 type packet[M any] struct {
-	from      int
+	from, to  int
 	positions []uint32
 	messages  []M
 }
 
+func packetAddress[V, M, A any](s state[V, M, A]) int { return s.packet.to }
+
 // post sends what vertices have in their outboxes along their routes.
-func post[K, V, E, M, A any](t *brasa.Task, states iter.Seq[[]state[V, M, A]], pages *brasa.Indexed[page[K, E]], emit func(addressed[packet[M]])) error {
+func post[K, V, E, M, A any](t *brasa.Task, states iter.Seq[[]state[V, M, A]], pages *brasa.Indexed[page[K, E]], emit func(state[V, M, A])) error {
 	var lanes []packet[M]
 	unsent, own := 0, owner[M]()
 	flush := func(lane int) {
 		if p := &lanes[lane]; len(p.positions) > 0 {
-			p.from, unsent = t.Partition(), unsent-len(p.positions)
-			emit(addressed[packet[M]]{Key: lane % t.Partitions(), Value: *p})
+			p.from, p.to, unsent = t.Partition(), lane%t.Partitions(), unsent-len(p.positions)
+			emit(state[V, M, A]{packet: *p})
 			p.positions, p.messages = p.positions[:0], p.messages[:0]
 		}
 	}
@@ -61,7 +63,6 @@ func post[K, V, E, M, A any](t *brasa.Task, states iter.Seq[[]state[V, M, A]], p
 
 // An inbox has the messages to a page of vertices: combined, or else in lists.
 type inbox[M any] struct {
-	number   int
 	combined *combined[M]
 	lists    [][]M
 }
@@ -81,7 +82,7 @@ func (b *inbox[M]) of(vertex int) []M {
 	return nil
 }
 
-type carrier[K, E, M any] struct {
+type carrier[K, V, E, M, A any] struct {
 	along   func(M, E) (M, bool)
 	combine func(M, M) M
 }
@@ -90,12 +91,13 @@ type carrier[K, E, M any] struct {
 type crossing struct{ message, edge uint16 }
 
 // deliver passes each message along its run, and emits the inboxes that got any, in order.
-func (c carrier[K, E, M]) deliver(_ *brasa.Task, packets iter.Seq[[]packet[M]], pages *brasa.Indexed[page[K, E]], emit func(inbox[M])) error {
+func (c carrier[K, V, E, M, A]) deliver(_ *brasa.Task, packets iter.Seq[[]state[V, M, A]], pages *brasa.Indexed[page[K, E]], emit func(state[V, M, A])) error {
 	var d directory
 	var inboxes []inbox[M]
 	var crossings [pageSize]crossing
 	c.along = c.carrying()
-	for p := range each(packets) {
+	for row := range each(packets) {
+		p := &row.packet
 		if inboxes == nil {
 			d = directoryOf(pages)
 			inboxes = make([]inbox[M], d.Pages)
@@ -111,8 +113,8 @@ func (c carrier[K, E, M]) deliver(_ *brasa.Task, packets iter.Seq[[]packet[M]], 
 		}
 	}
 	for number, box := range inboxes {
-		if box.number = number; box.combined != nil || box.lists != nil {
-			emit(box)
+		if box.combined != nil || box.lists != nil {
+			emit(state[V, M, A]{number: number, inbox: box})
 		}
 	}
 	return nil
@@ -145,7 +147,7 @@ func (w *walk) cross(targets []uint32, edge uint32, crossings *[pageSize]crossin
 }
 
 // put gives messages to the targets of their edges.
-func (c *carrier[K, E, M]) put(inboxes []inbox[M], edges *page[K, E], messages []M, crossings []crossing) {
+func (c *carrier[K, V, E, M, A]) put(inboxes []inbox[M], edges *page[K, E], messages []M, crossings []crossing) {
 	for _, x := range crossings {
 		m, target := messages[x.message], edges.targets[x.edge]&^lastOfRun
 		if c.along != nil {
@@ -174,7 +176,7 @@ func (c *carrier[K, E, M]) put(inboxes []inbox[M], edges *page[K, E], messages [
 
 // carrying returns along, with the copies that let each edge own its message and its value. It is nil if
 // there is nothing to do.
-func (c carrier[K, E, M]) carrying() func(M, E) (M, bool) {
+func (c carrier[K, V, E, M, A]) carrying() func(M, E) (M, bool) {
 	cloneMessage, cloneEdge := brasa.Cloner[M](), brasa.Cloner[E]()
 	switch {
 	case cloneMessage == nil && (c.along == nil || cloneEdge == nil):

@@ -72,7 +72,7 @@ func (v *Vertex[K, V, M, A]) Vertices() int64 { return v.step.vertices }
 func (v *Vertex[K, V, M, A]) Send(m M) {
 	if v.Degree > 0 {
 		v.page.outbox = append(v.page.outbox, owned(v.cloneMessage, m))
-		v.page.messages += int64(v.Degree)
+		v.page.tally.messages += int64(v.Degree)
 	}
 }
 
@@ -84,7 +84,7 @@ func (v *Vertex[K, V, M, A]) Aggregate(a A) {
 	if v.merge == nil {
 		panic(errors.New("graph: Aggregate needs a Program with Merge"))
 	}
-	v.page.aggregate(owned(v.cloneTotal, a), v.merge)
+	v.page.tally.aggregate(owned(v.cloneTotal, a), v.merge)
 }
 
 // Total is what the superstep before aggregated, or zero if that was nothing. All vertices share
@@ -170,13 +170,13 @@ func (r *run[K, V, E, M, A]) advance(ctx context.Context, _ int, all brasa.Datas
 func (r *run[K, V, E, M, A]) survey(ctx context.Context, pages brasa.Dataset[state[V, M, A]]) error {
 	if !r.surveyed {
 		tallies, err := pages.MapBlocks(brasa.With(summer[V, M, A]{r.Merge},
-			func(s summer[V, M, A]) blockFunc[state[V, M, A], tally[A]] { return s.sum })).Collect(ctx)
+			func(s summer[V, M, A]) blockFunc[state[V, M, A], state[V, M, A]] { return s.sum })).Collect(ctx)
 		if err != nil {
 			return err
 		}
 		r.last, r.surveyed = tally[A]{}, true
 		for _, t := range tallies {
-			r.last.add(t, r.Merge)
+			r.last.add(t.tally, r.Merge)
 		}
 		r.total = r.last.total
 		r.done = r.superstep > 0 && r.Until != nil && r.Until(r.superstep-1, owned(brasa.Cloner[A](), r.total)) || r.last.busy == 0
@@ -189,12 +189,12 @@ func (r *run[K, V, E, M, A]) survey(ctx context.Context, pages brasa.Dataset[sta
 
 // step describes the next superstep. If pages is partial, the others are the base's.
 func (r *run[K, V, E, M, A]) step(pages brasa.Dataset[state[V, M, A]], partial bool) brasa.Dataset[state[V, M, A]] {
-	packets := r.engine.Slice[packet[M]](nil, r.partitions)
+	packets := r.engine.Slice[state[V, M, A]](nil, r.partitions)
 	if r.last.messages > 0 {
-		packets = send(pages.ZipIndexed(r.pages, post[K, V, E, M, A]), r.partitions).Values()
+		packets = pages.ZipIndexed(r.pages, post[K, V, E, M, A]).RepartitionBy(r.partitions, packetAddress[V, M, A])
 	}
-	inboxes := packets.ZipIndexed(r.pages, brasa.With(carrier[K, E, M]{r.Along, r.Combine},
-		func(c carrier[K, E, M]) zipFunc[packet[M], page[K, E], inbox[M]] { return c.deliver }))
+	inboxes := packets.ZipIndexed(r.pages, brasa.With(carrier[K, V, E, M, A]{r.Along, r.Combine},
+		func(c carrier[K, V, E, M, A]) zipFunc[state[V, M, A], page[K, E], state[V, M, A]] { return c.deliver }))
 	work := pages.ZipIndexed(inboxes, meet[V, M, A])
 	if partial {
 		work = work.ZipIndexed(r.base, wake[V, M, A])
@@ -202,5 +202,5 @@ func (r *run[K, V, E, M, A]) step(pages brasa.Dataset[state[V, M, A]], partial b
 	c := computer[K, V, E, M, A]{r.Compute, r.Merge, r.moment}
 	r.superstep, r.surveyed = r.superstep+1, false
 	return work.ZipIndexed(r.pages, brasa.With(c,
-		func(c computer[K, V, E, M, A]) zipFunc[job[V, M, A], page[K, E], state[V, M, A]] { return c.run }))
+		func(c computer[K, V, E, M, A]) zipFunc[state[V, M, A], page[K, E], state[V, M, A]] { return c.run }))
 }

@@ -17,34 +17,26 @@ type cutter[K comparable, E any] struct {
 	blockEdges int
 }
 
-// A parcel is a page of sources, or else edges in runs. Partition p's sources go to 2p and its edges
-// to 2p+1, so that it meets its sources first.
-type parcel[K, E any] struct {
-	ids []K // of the sources, or of the edges' targets
-
-	degrees []int
-	routes  []route
-
-	from   int
-	values []E
-	ends   []uint16 // the edges that end a run
-}
+// A parcel is a page of sources, with their ids, degrees and routes. Or else it is edges in runs, with the
+// ids of their targets, their values, and in ends those that end a run. Partition p's sources go to 2p and
+// its edges to 2p+1, so that it meets its sources first.
+type parcel[K, E any] = page[K, E]
 
 // intoRuns numbers the sources of a partition, and sends their edges to the partitions of the targets.
 // It sorts a bucket at a time, which mostly fits the processor's cache. One that does not fit memory
 // is sorted in blocks, each with runs and lanes of its own.
-func (c cutter[K, E]) intoRuns(t *brasa.Task, batches iter.Seq[[]batch[K, E]], emit func(addressed[parcel[K, E]])) error {
+func (c cutter[K, E]) intoRuns(t *brasa.Task, batches iter.Seq[[]batch[K, E]], emit func(parcel[K, E])) error {
 	s := sorter[K, E]{cutter: c, from: t.Partition(), emit: emit, place: brasa.Placer[K](c.partitions),
 		sources: t.NewNumbering[K](), streams: make([]stream[K, E], c.partitions)}
 	ownIDs, ownValues, bucket := owner[K](), owner[E](), 0
 	for b := range each(batches) {
-		if b.bucket != bucket {
-			bucket = b.bucket
+		if b.to != bucket {
+			bucket = b.to
 			s.endBucket(pageSize)
 		}
 		s.sources.Append(nil, b.lone...)
 		s.numbers = s.sources.Append(s.numbers, b.sources...)
-		s.block.targets, s.block.values = append(s.block.targets, ownIDs(b.targets)...), append(s.block.values, ownValues(b.values)...)
+		s.block.ids, s.block.values = append(s.block.ids, ownIDs(b.ids)...), append(s.block.values, ownValues(b.values)...)
 		if len(s.numbers) >= c.blockEdges {
 			s.endBlock()
 		}
@@ -61,7 +53,7 @@ func (c cutter[K, E]) intoRuns(t *brasa.Task, batches iter.Seq[[]batch[K, E]], e
 type sorter[K comparable, E any] struct {
 	cutter[K, E]
 	from    int
-	emit    func(addressed[parcel[K, E]])
+	emit    func(parcel[K, E])
 	place   func(K) int
 	streams []stream[K, E] // by partition
 
@@ -89,8 +81,8 @@ type stream[K, E any] struct {
 
 func (s *sorter[K, E]) flush(to int) {
 	if st := &s.streams[to]; len(st.open.ids) > 0 {
-		st.open.from = s.from
-		s.emit(addressed[parcel[K, E]]{Key: 2*to + 1, Value: st.open})
+		st.open.from, st.open.to = s.from, 2*to+1
+		s.emit(st.open)
 		st.sent += int64(len(st.open.ids))
 		st.open.ids, st.open.values, st.open.ends = st.open.ids[:0], st.open.values[:0], st.open.ends[:0]
 	}
@@ -106,12 +98,12 @@ func (s *sorter[K, E]) sort() {
 	for source, n := range next {
 		next[source], start = start, start+n
 	}
-	targets, values := slices.Grow(s.sorted.targets[:0], edges)[:edges], slices.Grow(s.sorted.values[:0], edges)[:edges]
+	targets, values := slices.Grow(s.sorted.ids[:0], edges)[:edges], slices.Grow(s.sorted.values[:0], edges)[:edges]
 	for i, source := range s.numbers {
 		at := next[source]
-		targets[at], values[at], next[source] = s.block.targets[i], s.block.values[i], at+1
+		targets[at], values[at], next[source] = s.block.ids[i], s.block.values[i], at+1
 	}
-	s.next, s.numbers, s.sorted.targets, s.sorted.values = next, s.numbers[:0], targets, values
+	s.next, s.numbers, s.sorted.ids, s.sorted.values = next, s.numbers[:0], targets, values
 	s.block.reset()
 }
 
@@ -128,7 +120,7 @@ func (s *sorter[K, E]) endBlock() {
 		s.degrees[len(s.ids)+source] += int(end - at)
 		vertex, first := uint32(s.first+len(s.ids)+source), len(routes)
 		for ; at < end; at++ {
-			to := s.place(s.sorted.targets[at])
+			to := s.place(s.sorted.ids[at])
 			st := &s.streams[to]
 			if len(st.open.ids) == full {
 				s.flush(to)
@@ -137,7 +129,7 @@ func (s *sorter[K, E]) endBlock() {
 				st.running = true
 				routes = append(routes, route{vertex, uint32(firstLane + to), uint32(st.sent) + uint32(len(st.open.ids))})
 			}
-			st.open.ids, st.open.values = append(st.open.ids, s.sorted.targets[at]), append(st.open.values, s.sorted.values[at])
+			st.open.ids, st.open.values = append(st.open.ids, s.sorted.ids[at]), append(st.open.values, s.sorted.values[at])
 		}
 		for _, r := range routes[first:] {
 			st := &s.streams[int(r.lane)-firstLane]
@@ -161,7 +153,7 @@ func (s *sorter[K, E]) endBucket(least int) {
 			end := sort.Search(len(rest), func(i int) bool { return int(rest[i].vertex) >= s.first })
 			routes, s.routes[block] = append(routes, rest[:end]...), rest[end:]
 		}
-		s.emit(addressed[parcel[K, E]]{Key: 2 * s.from, Value: parcel[K, E]{ids: s.ids[:n], degrees: s.degrees[:n], routes: routes}})
+		s.emit(parcel[K, E]{to: 2 * s.from, ids: s.ids[:n], degrees: s.degrees[:n], routes: routes})
 		s.ids, s.degrees = s.ids[n:], s.degrees[n:]
 	}
 }

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 
@@ -8,6 +9,9 @@ import (
 )
 
 // A state is a page of vertices between two supersteps. A partition has its pages in order.
+//
+// It is the row of every dataset of a run, since the compiler takes long over each row type. So
+// some rows have only an inbox, a packet or a tally.
 type state[V, M, A any] struct {
 	number int
 	values []V
@@ -15,7 +19,9 @@ type state[V, M, A any] struct {
 	// outbox[sent[i]:sent[i+1]] is what vertex i has sent.
 	outbox []M
 	sent   []int32
-	tally[A]
+	tally  tally[A]
+	inbox  inbox[M]
+	packet packet[M]
 }
 
 // A tally sums up what a superstep did in some pages.
@@ -42,14 +48,14 @@ func (t *tally[A]) add(other tally[A], merge func(A, A) A) {
 
 type summer[V, M, A any] struct{ merge func(A, A) A }
 
-func (s summer[V, M, A]) sum(_ *brasa.Task, states iter.Seq[[]state[V, M, A]], emit func(tally[A])) error {
+func (s summer[V, M, A]) sum(_ *brasa.Task, states iter.Seq[[]state[V, M, A]], emit func(state[V, M, A])) error {
 	var sum tally[A]
 	clone := brasa.Cloner[A]()
 	for page := range each(states) {
-		page.total = owned(clone, page.total)
+		page.tally.total = owned(clone, page.tally.total)
 		sum.add(page.tally, s.merge)
 	}
-	emit(sum)
+	emit(state[V, M, A]{tally: sum})
 	return nil
 }
 
@@ -88,15 +94,9 @@ func (s starter[K, V, E, M, A]) start(t *brasa.Task, values iter.Seq[[]brasa.Pai
 	return nil
 }
 
-// A job is a page with its messages.
-type job[V, M, A any] struct {
-	state[V, M, A]
-	inbox inbox[M]
-}
-
 // merge visits the rows of two partitions in the order of their numbers. One that lacks a number gives nil.
-func merge[L, R any](left iter.Seq[[]L], right *brasa.Indexed[R], leftNumber func(*L) int, rightNumber func(*R) int, visit func(*L, *R)) {
-	var r *R
+func merge[V, M, A any](left iter.Seq[[]state[V, M, A]], right *brasa.Indexed[state[V, M, A]], visit func(l, r *state[V, M, A])) {
+	var r *state[V, M, A]
 	next := 0
 	advance := func() {
 		if r = nil; next < right.Len() {
@@ -106,10 +106,10 @@ func merge[L, R any](left iter.Seq[[]L], right *brasa.Indexed[R], leftNumber fun
 	}
 	advance()
 	for l := range each(left) {
-		for ; r != nil && rightNumber(r) < leftNumber(l); advance() {
+		for ; r != nil && r.number < l.number; advance() {
 			visit(nil, r)
 		}
-		if r == nil || rightNumber(r) > leftNumber(l) {
+		if r == nil || r.number > l.number {
 			visit(l, nil)
 			continue
 		}
@@ -121,17 +121,12 @@ func merge[L, R any](left iter.Seq[[]L], right *brasa.Indexed[R], leftNumber fun
 	}
 }
 
-func stateNumber[V, M, A any](s *state[V, M, A]) int { return s.number }
-
 // meet brings pages and inboxes together. A page that states lacks has no values yet.
-func meet[V, M, A any](_ *brasa.Task, states iter.Seq[[]state[V, M, A]], inboxes *brasa.Indexed[inbox[M]], emit func(job[V, M, A])) error {
-	merge(states, inboxes, stateNumber, func(b *inbox[M]) int { return b.number }, func(s *state[V, M, A], b *inbox[M]) {
-		var j job[V, M, A]
+func meet[V, M, A any](_ *brasa.Task, states iter.Seq[[]state[V, M, A]], inboxes *brasa.Indexed[state[V, M, A]], emit func(state[V, M, A])) error {
+	merge(states, inboxes, func(s, b *state[V, M, A]) {
+		j := *cmp.Or(s, b)
 		if b != nil {
-			j.inbox, j.number = *b, b.number
-		}
-		if s != nil {
-			j.state = *s
+			j.inbox = b.inbox
 		}
 		emit(j)
 	})
@@ -139,10 +134,12 @@ func meet[V, M, A any](_ *brasa.Task, states iter.Seq[[]state[V, M, A]], inboxes
 }
 
 // wake takes the pages that have no values from the base.
-func wake[V, M, A any](_ *brasa.Task, jobs iter.Seq[[]job[V, M, A]], base *brasa.Indexed[state[V, M, A]], emit func(job[V, M, A])) error {
+func wake[V, M, A any](_ *brasa.Task, jobs iter.Seq[[]state[V, M, A]], base *brasa.Indexed[state[V, M, A]], emit func(state[V, M, A])) error {
 	for j := range each(jobs) {
 		if len(j.values) == 0 {
-			j.state = *base.At(j.number)
+			inbox := j.inbox
+			*j = *base.At(j.number)
+			j.inbox = inbox
 		}
 		emit(*j)
 	}
@@ -151,7 +148,7 @@ func wake[V, M, A any](_ *brasa.Task, jobs iter.Seq[[]job[V, M, A]], base *brasa
 
 func busy[V, M, A any](_ *brasa.Task, states iter.Seq[[]state[V, M, A]], emit func(state[V, M, A])) error {
 	for s := range each(states) {
-		if s.busy > 0 {
+		if s.tally.busy > 0 {
 			emit(*s)
 		}
 	}
@@ -160,11 +157,8 @@ func busy[V, M, A any](_ *brasa.Task, states iter.Seq[[]state[V, M, A]], emit fu
 
 // overlay replaces the pages of a base with those that have changed.
 func overlay[V, M, A any](_ *brasa.Task, base iter.Seq[[]state[V, M, A]], changed *brasa.Indexed[state[V, M, A]], emit func(state[V, M, A])) error {
-	merge(base, changed, stateNumber, stateNumber, func(old, later *state[V, M, A]) {
-		if later == nil {
-			later = old
-		}
-		emit(*later)
+	merge(base, changed, func(old, later *state[V, M, A]) {
+		emit(*cmp.Or(later, old))
 	})
 	return nil
 }
@@ -176,13 +170,13 @@ type computer[K comparable, V, E, M, A any] struct {
 }
 
 // run computes the vertices that are active.
-func (c computer[K, V, E, M, A]) run(_ *brasa.Task, jobs iter.Seq[[]job[V, M, A]], pages *brasa.Indexed[page[K, E]], emit func(state[V, M, A])) error {
+func (c computer[K, V, E, M, A]) run(_ *brasa.Task, jobs iter.Seq[[]state[V, M, A]], pages *brasa.Indexed[page[K, E]], emit func(state[V, M, A])) error {
 	var next state[V, M, A]
 	v := &Vertex[K, V, M, A]{step: &c.moment, page: &next, merge: c.merge, cloneMessage: brasa.Cloner[M](), cloneTotal: brasa.Cloner[A]()}
 	firstIDs, cloneValue, sent := directoryOf(pages).firstIDs, brasa.Cloner[V](), make([]int32, pageSize+1)
 	for j := range each(jobs) {
 		next = state[V, M, A]{number: j.number, values: j.values, halted: j.halted, outbox: next.outbox[:0], tally: tally[A]{pages: 1}}
-		if j.busy == 0 && j.inbox.combined == nil && j.inbox.lists == nil {
+		if j.tally.busy == 0 && j.inbox.combined == nil && j.inbox.lists == nil {
 			emit(next)
 			continue
 		}
@@ -192,13 +186,13 @@ func (c computer[K, V, E, M, A]) run(_ *brasa.Task, jobs iter.Seq[[]job[V, M, A]
 				v.ID, v.Value, v.Degree, v.halted = id, j.values[i], vertices.degrees[i], false
 				c.compute(v, messages)
 				if j.values[i], j.halted[i] = owned(cloneValue, v.Value), v.halted; !v.halted {
-					next.busy = 1
+					next.tally.busy = 1
 				}
 			}
 			sent[i+1] = int32(len(next.outbox))
 		}
 		if len(next.outbox) > 0 {
-			next.sent, next.busy = sent[:len(j.values)+1], 1
+			next.sent, next.tally.busy = sent[:len(j.values)+1], 1
 		}
 		emit(next)
 	}

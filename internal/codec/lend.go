@@ -10,7 +10,7 @@ import (
 // caller reuses it. Strings never do. arena must be aligned for every type.
 func (c *Coder[T]) Lend(rows []T, arena, src []byte, n int) []T {
 	rows = slices.Grow(rows[:0], n)[:n]
-	c.lend(unsafe.Pointer(unsafe.SliceData(rows)), arena, src, n)
+	c.s.lend(unsafe.Pointer(unsafe.SliceData(rows)), arena, src, n)
 	return rows
 }
 

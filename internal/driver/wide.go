@@ -105,6 +105,13 @@ func (l *Lazy) Repartition(name string, refusal error, c Codec, n int) *Lazy {
 	})
 }
 
+// RepartitionBy shuffles l's rows into n partitions, as a router says.
+func (l *Lazy) RepartitionBy(name string, refusal error, c Codec, n int, by exec.Router) *Lazy {
+	return l.Derive(name, cmp.Or(refusal, c.Err), func(b *Build, in []*Ref) *Ref {
+		return b.Decode(b.shuffle(b.Encode(in[0], c), by, n, "by function"), c)
+	})
+}
+
 // Checkpoint stores l's rows where they survive any worker.
 func (l *Lazy) Checkpoint(name string, c Codec) *Lazy {
 	return l.Derive(name, c.Err, func(b *Build, in []*Ref) *Ref {

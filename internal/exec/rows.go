@@ -48,6 +48,7 @@ func (w *blockWriter) flush() {
 	w.block, w.rows, w.heap = w.block[:0], 0, 0
 }
 
+//go:noinline // or each caller would compile it again
 func writeRows[T any](w *blockWriter, coder *codec.Coder[T]) func(T) {
 	w.typ = coder.Type()
 	return func(v T) {
@@ -101,6 +102,8 @@ func (d Deliver[T]) Run(t *Task, n *plan.Node, index int) {
 
 // Copied returns emit, behind a copy of each row that shares nothing that could be changed.
 // Rows of a type that cannot be carried cannot be copied either, and pass as they are.
+//
+//go:noinline // or each caller would compile it again
 func Copied[T any](emit func(T)) func(T) {
 	if typ := codec.For[T](); !typ.Mutable || typ.Err != nil {
 		return emit

@@ -30,21 +30,21 @@ type CountKeys struct{}
 // Each implements [exec.Rows].
 func (CountKeys) Each(t *exec.Task, n *plan.Node, part int, emit func(record.Record)) {
 	counts := table.NewValues(&t.Env, codec.New[int64]())
-	defer counts.Close()
+	defer counts.Keys.Close()
 	resolve := func() {
-		rows := counts.Resolve()
+		rows := counts.Keys.Resolve()
 		for i := range rows {
 			count, _ := counts.At(i)
 			*count++
 		}
-		if counts.Settle(rows, 0, 0) {
+		if counts.Keys.Settle(rows, 0, 0) {
 			counts.Flush(Flusher(emit))
-			counts.Restart()
+			counts.Keys.Restart()
 			t.Unsteady = true
 		}
 	}
 	exec.Each(t, n.Deps[0], part, func(r record.Record) {
-		if len(r.Value) == 0 && counts.Push(r.Key) || len(r.Value) > 0 && counts.PushNoted(r.Key, r.Value) {
+		if len(r.Value) == 0 && counts.Keys.Push(r.Key) || len(r.Value) > 0 && counts.Keys.PushNoted(r.Key, r.Value) {
 			resolve()
 		}
 	})

@@ -94,7 +94,7 @@ func (c *Combiner) Restart() {
 // Values is a Combiner with a value of type A for each key. Small pointer-free values
 // live in the slots; for others a slot holds an index into a slice.
 type Values[A any] struct {
-	Combiner
+	Keys  Combiner // not embedded, or each of its methods would be compiled for each A
 	coder *codec.Coder[A]
 	boxed []A
 }
@@ -102,20 +102,20 @@ type Values[A any] struct {
 // NewValues returns an empty table, which must be closed.
 func NewValues[A any](env *work.Env, coder *codec.Coder[A]) *Values[A] {
 	v := &Values[A]{coder: coder}
-	v.quota = env.Quota
+	v.Keys.quota = env.Quota
 	size := coder.Type().Size
 	if !coder.Type().Flat || size > inlineMax {
-		v.heap, size = v, 8
+		v.Keys.heap, size = v, 8
 	}
-	v.Init(env.Pool, size)
+	v.Keys.Init(env.Pool, size)
 	return v
 }
 
 // At returns the value of key i of the resolved batch, and whether that key is new and
 // its value must be set. It is called once for each key, in order.
 func (v *Values[A]) At(i int) (value *A, added bool) {
-	p, added := v.values[i&(Batch-1)], v.added>>(i&(Batch-1))&1 != 0
-	if v.heap != nil {
+	p, added := v.Keys.values[i&(Batch-1)], v.Keys.added>>(i&(Batch-1))&1 != 0
+	if v.Keys.heap != nil {
 		if added {
 			*(*int)(p) = len(v.boxed)
 			v.boxed = append(v.boxed, *new(A))
@@ -146,8 +146,8 @@ func (v *Values[A]) measure(detach bool) int {
 
 // Flush emits every key with its note and its encoded value.
 func (v *Values[A]) Flush(emit func(key, note, value []byte)) {
-	v.each(func(key, note []byte, p unsafe.Pointer) {
-		if v.heap != nil {
+	v.Keys.each(func(key, note []byte, p unsafe.Pointer) {
+		if v.Keys.heap != nil {
 			p = unsafe.Pointer(&v.boxed[*(*int)(p)])
 		}
 		emit(key, note, v.coder.Bytes(*(*A)(p)))

@@ -47,20 +47,20 @@ type combine[A any] struct {
 
 func (c combine[A]) run(env *work.Env, rows int) {
 	v := NewValues(env, codec.New[A]())
-	defer v.Close()
+	defer v.Keys.Close()
 	done := 0
 	for row := range rows {
 		if !c.push(v, row) && row < rows-1 {
 			continue
 		}
-		n := v.Resolve()
+		n := v.Keys.Resolve()
 		for i := range n {
 			a, added := v.At(i)
 			c.add(a, added, done+i)
 		}
-		if done += n; v.Settle(n, 0, 0) {
+		if done += n; v.Keys.Settle(n, 0, 0) {
 			v.Flush(c.emit)
-			v.Restart()
+			v.Keys.Restart()
 		} else if c.watch != nil {
 			c.watch(v)
 		}
@@ -83,9 +83,9 @@ func checkSums[A any](t *testing.T, keys []string, noted bool, sum func(*A) *int
 		combine[A]{
 			push: func(v *Values[A], row int) bool {
 				if noted {
-					return v.PushNoted([]byte(keys[row]), fmt.Append(nil, row))
+					return v.Keys.PushNoted([]byte(keys[row]), fmt.Append(nil, row))
 				}
-				return v.Push([]byte(keys[row]))
+				return v.Keys.Push([]byte(keys[row]))
 			},
 			add: func(a *A, added bool, row int) {
 				if added {
@@ -101,8 +101,8 @@ func checkSums[A any](t *testing.T, keys []string, noted bool, sum func(*A) *int
 				emitted++
 			},
 			watch: func(v *Values[A]) {
-				if quota > 0 && v.Bytes() > quota {
-					t.Fatalf("%d bytes kept, with a quota of %d", v.Bytes(), quota)
+				if quota > 0 && v.Keys.Bytes() > quota {
+					t.Fatalf("%d bytes kept, with a quota of %d", v.Keys.Bytes(), quota)
 				}
 			},
 		}.run(env, len(keys))
@@ -130,7 +130,7 @@ func TestValuesThatGrowLateAreFlushed(t *testing.T) {
 	const quota, quiet, rows = 256 << 10, 200_000, 400_000
 	env, _ := worktest.NewEnv(t, quota, 0)
 	combine[[]int64]{
-		push: func(v *Values[[]int64], _ int) bool { return v.Push(nil) },
+		push: func(v *Values[[]int64], _ int) bool { return v.Keys.Push(nil) },
 		add: func(a *[]int64, _ bool, row int) {
 			if row > quiet {
 				*a = append(*a, 1, 2, 3, 4)
@@ -180,7 +180,7 @@ func BenchmarkCombine(b *testing.B) {
 				combine[int]{
 					push: func(v *Values[int], row int) bool {
 						binary.BigEndian.PutUint64(key, record.Mix(1, 0, int64(row))&(keys-1))
-						return v.Push(key)
+						return v.Keys.Push(key)
 					},
 					add:  func(a *int, _ bool, _ int) { *a++ },
 					emit: func(_, _, _ []byte) {},

@@ -110,7 +110,7 @@ func (b *Bed) start(ctx context.Context) (err error) {
 
 func (b *Bed) brasa() string { return filepath.Join(b.dir, "brasa") }
 
-// state is a path in the directory that must hold no file in the end.
+// state is a path in the directory that must hold no file in the end, but for the stores'.
 func (b *Bed) state(name string) string { return filepath.Join(b.dir, "state", name) }
 
 func output(ctx context.Context, dir, name string, args ...string) (string, error) {
@@ -176,6 +176,9 @@ func (b *Bed) stop(ctx context.Context) error {
 	return nothingLeft("the nodes ended", func() []string {
 		left := describe(b.processes())
 		_ = filepath.WalkDir(b.state(""), func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.IsDir() && entry.Name() == "store" {
+				return fs.SkipDir // a node keeps it for its next start
+			}
 			if err == nil && !entry.IsDir() {
 				left = append(left, path)
 			}

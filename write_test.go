@@ -22,6 +22,7 @@ import (
 var awkwardTexts = []string{
 	"", " ", "a", "a,b", "a;b", "a\tb", "a|b", `"`, `""`, `a"b`, "\n", "a\r\nb", "\r", " x ", "é", "\ufeffx", "NULL",
 	"=1+1", "+1", "-", "@x", "\t=1", " =1", "'", "''", "'=1", "''=1", "' =a,b", "'tis", "＝1", `=HYPERLINK("x")`,
+	"-1,234.5", "+49 30 123", "'-5", "-2+3", "+1-555-0100", "-A1", "'\u2060", "'\u2060=1",
 }
 
 type everyCell struct {
@@ -155,6 +156,7 @@ func TestCSVGuardsFormulas(t *testing.T) {
 		N    int
 		Text string
 	}
+	harmless := []string{"+1", "-", "-1,234.5", "+49 30 123", "'-5"}
 	var rows []row
 	for _, text := range awkwardTexts {
 		rows = append(rows, row{-1, text})
@@ -164,7 +166,7 @@ func TestCSVGuardsFormulas(t *testing.T) {
 		succeed(t, err)
 		for i, line := range cells[1:] {
 			want := strings.ReplaceAll(rows[i].Text, "\r\n", "\n") // as encoding/csv does
-			if rest := strings.TrimLeft(want, "' "); !verbatim && strings.IndexAny(rest, "=+-@\t\r\n＝") == 0 {
+			if rest := strings.TrimLeft(want, "' "); !verbatim && !slices.Contains(harmless, want) && strings.IndexAny(rest, "=+-@\t\r\n＝") == 0 {
 				want = "'" + want
 			}
 			expect(t, "cells", line, []string{"-1", want})
@@ -182,6 +184,18 @@ func TestCSVOfOthersIsReadAsItIs(t *testing.T) {
 		dir := makeFiles(t, map[string]string{"a.csv": header + "\n\"'=1\",\"\"\n,\n"})
 		sameRows(ctx, t, e.CSV[row](dir), []row{{"'=1", nil}})
 	}
+	for _, text := range []string{`"note"` + "\n\"'=1\"\n", `"note","a,b"` + "\n\"'=1\",\"\"\n", `"note",b` + "\n'=1,\"x\"\n"} {
+		dir := makeFiles(t, map[string]string{"a.csv": text})
+		sameRows(ctx, t, e.CSV[struct{ Note string }](dir), []struct{ Note string }{{"'=1"}})
+	}
+	expect(t, "text", writtenCSV(ctx, t, e, brasa.CSVWriteOptions{}, struct{ Note string }{"=1"}), "\"Note\"\n\"'\u2060=1\"\n")
+}
+
+func TestColumnComesBeforeDirectoryWithAnySeparator(t *testing.T) {
+	ctx, e := openEngine(t)
+	type row struct{ Year int }
+	dir := makeFiles(t, map[string]string{"year=2026/a.csv": "Year;X\n2025;1\n", "year=2026/b.csv": "X;Y\n1,5;2\n"})
+	sameRows(ctx, t, e.CSV[row](dir), []row{{2025}, {2026}})
 }
 
 func TestWritesThatAreRefused(t *testing.T) {

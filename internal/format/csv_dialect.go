@@ -14,13 +14,28 @@ import (
 // The writer must keep a spreadsheet from running text as a formula, and tell nil from an
 // empty string. The reader must undo that, yet leave the same bytes alone in anybody else's
 // file. So the writer signs its header in the one way that no CSV reader can see: it quotes
-// one name that needs no quotes, and none of the others.
+// one name that needs no quotes, and none of the others. A header with no other such name looks
+// like one of a program that quotes everything, so there each guard is signed instead.
 type dialect struct {
-	// guarded says that an apostrophe was put before each text that [looksLikeFormula].
+	// guarded says that a guard was put before each text that needs one.
 	guarded bool
 	// exact says that only a cell with no quotes is nil, and that a row of such cells counts.
 	// It takes an unquoted name in the header, to tell it from one that quotes everything.
 	exact bool
+}
+
+// signedGuard ends in a word joiner, which is invisible.
+const signedGuard = "'\u2060"
+
+// guard returns what goes before text in a guarded file, if anything does.
+func (d dialect) guard(text []byte) string {
+	switch {
+	case d.exact && looksLikeFormula(text):
+		return "'"
+	case !d.exact && (looksLikeFormula(text) || bytes.HasPrefix(text, []byte(signedGuard))):
+		return signedGuard
+	}
+	return ""
 }
 
 // headerOf returns a header without its line end, and the dialect that it announces.
@@ -64,7 +79,9 @@ func looksLikeFormula(text []byte) bool {
 		switch c {
 		case '\'', ' ':
 			continue
-		case '=', '+', '-', '@', '\t', '\r', '\n':
+		case '+', '-':
+			return !onlyDigits(text[i+1:])
+		case '=', '@', '\t', '\r', '\n':
 			return true
 		case "＝"[0]:
 			r, _ := utf8.DecodeRune(text[i:])
@@ -75,11 +92,18 @@ func looksLikeFormula(text []byte) bool {
 	return false
 }
 
-// unguard takes the writer's apostrophes off a column.
-func unguard(text []byte, cells []cell.Span) {
+// onlyDigits reports whether text has nothing to compute with: it is digits, and what may group them.
+func onlyDigits(text []byte) bool { return len(bytes.TrimLeft(text, "0123456789 .,")) == 0 }
+
+// unguard takes the writer's guards off a column. Each is just after a cell's opening quote.
+func (d dialect) unguard(text []byte, cells []cell.Span) {
 	for i, c := range cells {
-		if text[c.Start] == '\'' && looksLikeFormula(text[c.Start:c.End]) {
-			cells[i].Start++
+		if text[c.Start] != '\'' || c.Start == 0 || text[c.Start-1] != '"' {
+			continue
+		}
+		content := text[c.Start:c.End]
+		if guard := d.guard(content); bytes.HasPrefix(content, []byte(guard)) {
+			cells[i].Start += int32(len(guard))
 		}
 	}
 }

@@ -148,7 +148,11 @@ func (r *csvReader) byNames(head []byte) (*table, error) {
 	var closest error
 	mostNames, mostCells := -1, 0
 	tried := 0
+	needless := !slices.ContainsFunc(r.fields, func(f field) bool { return !r.inPath(&f) })
 	for found := range r.rowsOf(head) {
+		if needless { // directories name every field, so any separator would match
+			slices.SortStableFunc(found, func(a, b candidate) int { return len(b.cells) - len(a.cells) })
+		}
 		for _, c := range found {
 			columns, missing, err := r.match(c.cells)
 			at := r.source.pos + int64(c.start)

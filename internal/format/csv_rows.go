@@ -245,7 +245,7 @@ func (r *csvReader) cells(text []byte, x *scan.Cells, rows []int32, column int) 
 		unquote(text, cells, x.Escaped)
 	}
 	if r.table.dialect.guarded && x.Quoted {
-		unguard(text, cells)
+		r.table.dialect.unguard(text, cells)
 	}
 	if r.options.TrimSpace || r.table.trim {
 		for i, c := range cells {

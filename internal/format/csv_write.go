@@ -116,8 +116,8 @@ func (w *csvWriter) finishText(b []byte, start int, c *csvColumn) ([]byte, error
 	switch text := b[start:]; {
 	case len(text) == 0 && c.Optional && w.guarded && (!w.exact || !c.String):
 		return b, errors.New("an empty text would be read back as nil: make it nil, or set CSVWriteOptions.Verbatim")
-	case w.guarded && looksLikeFormula(text):
-		return quote(slices.Insert(b, start, '\''), start), nil
+	case w.guarded && w.guard(text) != "":
+		return quote(slices.Insert(b, start, []byte(w.guard(text))...), start), nil
 	case needsQuotes(text, w.separator):
 		return quote(b, start), nil
 	}

@@ -272,3 +272,32 @@ func TestDamageIsAnErrorThatNamesTheFile(t *testing.T) {
 		failWith(t, readError[row](t, e, path), path+": not a Parquet file, or one that was cut short")
 	}
 }
+
+func TestDecimalTagTakesOnlyDecimals(t *testing.T) {
+	e := open(t)
+	type cents struct {
+		ID    int
+		Price int64 `parquet:",decimal(2:18)"`
+	}
+	type units struct {
+		ID    int
+		Price float64
+	}
+	rows := []units{{1, 12}}
+	failWith(t, readError[cents](t, e, write(t, e, rows)), `column "Price"`, "is not a decimal")
+	failWith(t, readError[cents](t, e, write(t, e, rows, brasa.SplitBy("Price"))), "field Price", "tagged as a decimal")
+	err := parquet.Write(t.Context(), e.Slice([]cents{{1, 1200}}, 1), filepath.Join(t.TempDir(), "out"), brasa.SplitBy("Price"))
+	failWith(t, err, "field Price", "tagged as a decimal")
+}
+
+func TestSplitByDateHasTheDateOfTheColumn(t *testing.T) {
+	e := open(t)
+	type row struct {
+		ID  int
+		Day time.Time `parquet:",date"`
+	}
+	east, day := time.FixedZone("", 2*3600), time.Date(2026, 4, 25, 0, 0, 0, 0, time.UTC)
+	rows := []row{{1, time.Date(2026, 4, 25, 0, 0, 0, 0, east)}, {2, time.Date(2026, 4, 25, 13, 5, 0, 0, east)}}
+	expect(t, parquet.Read[row](e, write(t, e, rows)), row{1, day}, row{2, day})
+	expect(t, parquet.Read[row](e, filepath.Join(write(t, e, rows, brasa.SplitBy("Day")), "Day=2026-04-25")), row{1, day}, row{2, day})
+}

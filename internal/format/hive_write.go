@@ -16,6 +16,9 @@ import (
 // maxNameBytes is the longest name that the usual file systems allow.
 const maxNameBytes = 255
 
+// ErrDecimalInPath refuses an integer that counts fractions, since a name would be taken for whole units.
+var ErrDecimalInPath = errors.New("a directory's name cannot hold an integer that is tagged as a decimal: make the field a string")
+
 // A Split names the key=value directory of a row, for one goroutine.
 type Split struct {
 	// Fields are the Go names of the fields that it uses.
@@ -31,6 +34,7 @@ type splitKey struct {
 	prefix string // key=
 	offset uintptr
 	time   bool
+	date   bool // of the time, in its own zone, is all that counts
 }
 
 // BindSplit returns the Split of what row points to. A name is that of a field or of its
@@ -64,6 +68,9 @@ func (s *Split) add(m Member) error {
 	if slices.Contains(s.Fields, m.Name) {
 		return errors.New("it is named twice")
 	}
+	if m.HasOption("decimal") {
+		return ErrDecimalInPath
+	}
 	decoder, ok := cell.NewDecoder(m.Type)
 	if !ok {
 		return fmt.Errorf("a directory's name cannot hold a %v", m.Type)
@@ -72,7 +79,7 @@ func (s *Split) add(m Member) error {
 	key := m.Column()
 	prefix := escapeName(nil, []byte(key), hidden(key))
 	isTime := IsTime(m.Type) || e.Optional && IsTime(m.Type.Elem())
-	s.Fields, s.keys = append(s.Fields, m.Name), append(s.keys, splitKey{e, string(prefix) + "=", m.Offset, isTime})
+	s.Fields, s.keys = append(s.Fields, m.Name), append(s.keys, splitKey{e, string(prefix) + "=", m.Offset, isTime, m.HasOption("date")})
 	return err
 }
 
@@ -103,6 +110,10 @@ func (s *Split) appendName(b []byte, k *splitKey) (_ []byte, err error) {
 	}
 	if k.time { // one instant has one directory
 		t := (*time.Time)(p).UTC()
+		if k.date {
+			year, month, day := (*time.Time)(p).Date()
+			t = time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
+		}
 		layout := "2006-01-02 15:04:05.999999999"
 		if t.Year() < 0 || t.Year() > 9999 {
 			return b, fmt.Errorf("the year of %v is not from 0 to 9999", t)

@@ -63,6 +63,11 @@ func (m Member) Column() string {
 	return m.Name
 }
 
+// HasOption reports whether the member's tag has an option, with or without arguments.
+func (m Member) HasOption(name string) bool {
+	return slices.ContainsFunc(strings.Split(m.Options, ","), func(o string) bool { return o == name || strings.HasPrefix(o, name+"(") })
+}
+
 // Matches returns the indexes of the names that the member matches, as a CSV header's would.
 func (m Member) Matches(names []string) (hits []int) {
 	exact, key := m.Tag != "" && slices.Contains(names, m.Tag), fold(m.Column())

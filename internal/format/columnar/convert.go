@@ -245,6 +245,14 @@ func castNumbers[S, D number](v *vector, first, n int, out target) (int, error) 
 	return n, nil
 }
 
+// isInteger reports whether t is an integer with no text form, or points to one.
+func isInteger(t reflect.Type) bool {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	return t.Kind() >= reflect.Int && t.Kind() <= reflect.Uintptr && !format.IsText(t)
+}
+
 func isBytes(t reflect.Type) bool {
 	return (t.Kind() == reflect.Slice || t.Kind() == reflect.Array) && t.Elem().Kind() == reflect.Uint8
 }

@@ -51,6 +51,9 @@ func mismatch(n *node, t reflect.Type) error {
 }
 
 func (b *binder) leaf(n *node, t reflect.Type, o options) (*column, error) {
+	if o.precision > 0 && isInteger(t) && !is[*meta.DecimalType](n) && !is[*meta.NullType](n) {
+		return nil, n.blame(fmt.Errorf("%s is not a decimal, so it could count whole units or fractions: read it without the decimal tag", n.describe()))
+	}
 	c := &column{node: n, conversion: conversionFor(n, t, o), slice: reflect.SliceOf(t)}
 	if c.convert == nil {
 		return nil, mismatch(n, t)

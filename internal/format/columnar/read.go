@@ -100,6 +100,8 @@ func (b *binder) top(root *node, m format.Member, path string) (fillFunc, error)
 		value, err := format.FromPath(path, m.Column(), m.Type)
 		if err == nil && value == nil {
 			err = missing(root, m)
+		} else if value != nil && m.HasOption("decimal") && isInteger(m.Type) {
+			err = fmt.Errorf("field %s: %w", m.Name, format.ErrDecimalInPath)
 		}
 		return func(n int, out target) (int, error) { value.Fill(out.base, out.stride, n); return n, nil }, err
 	}

@@ -26,6 +26,7 @@ import (
 	"github.com/brasa-engine/brasa"
 	"github.com/brasa-engine/brasa/brasatest"
 	"github.com/brasa-engine/brasa/internal/object"
+	"github.com/brasa-engine/brasa/internal/ship"
 )
 
 // hang is how long anything may take before it is taken to hang.
@@ -39,6 +40,9 @@ func TestMain(m *testing.M) {
 	if whySkipped() != "" {
 		m.Run()
 		return
+	}
+	if !ship.Lifted() {
+		_ = launch() // it warms up while the tests are built again, and startServer tells of a failure
 	}
 	brasatest.Main(m)
 }

@@ -37,8 +37,7 @@ const (
 type server struct {
 	direct   *sdk.Client // goes round the proxy
 	endpoint string      // of SeaweedFS
-	lifeline io.Closer
-	faults   sync.Map // a test's number to its fault
+	faults   sync.Map    // a test's number to its fault
 }
 
 // A fault stands between the product and the server, which is next.
@@ -50,34 +49,39 @@ var testNumber = regexp.MustCompile(`(?:/brasa/|prefix=)t(\d+)`)
 // supervisor ends the server and removes its files when the tests' process is gone.
 const supervisor = `dir=$1; shift; "$@" >"$dir/log" 2>&1 & cat >/dev/null; kill -9 $!; wait; rm -rf "$dir" $SOCKETS`
 
-var startServer = sync.OnceValues(func() (*server, error) {
-	for _, entry := range os.Environ() {
-		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "AWS_") || strings.HasPrefix(name, "BRASA_S3_") {
-			_ = os.Unsetenv(name)
-		}
+// These tell the processes that the first one starts where its SeaweedFS is.
+const endpointVariable, dirVariable = "WEED_TEST_ENDPOINT", "WEED_TEST_DIR"
+
+// lifeline is the supervisor's input, which must stay open.
+var lifeline io.Closer
+
+// launch starts SeaweedFS, unless a parent process has, and does not wait for it.
+func launch() error {
+	if os.Getenv(endpointVariable) != "" {
+		return nil
 	}
 	dir, err := os.MkdirTemp("", "brasa-weed-")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	identity := fmt.Sprintf(`{"identities": [{"name": "test", "actions": ["Admin", "Read", "Write", "List"],
 		"credentials": [{"accessKey": %q, "secretKey": %q}]}]}`, accessKey, secretKey)
 	if err := os.WriteFile(filepath.Join(dir, "s3.json"), []byte(identity), 0o600); err != nil {
-		return nil, err
+		return err
 	}
 	args := []string{"-c", supervisor, "sh", dir, "weed", "-logtostderr", "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1",
 		"-master.telemetry=false", "-master.peers=none", "-volume.max=32", "-volume.minFreeSpace=0",
 		"-filer", "-filer.localSocket=filer.sock", "-s3", "-s3.config=s3.json", "-s3.localSocket=s3.sock", "-s3.port.iceberg=0", "-s3.iam=false"}
-	s := &server{}
+	var endpoint string
 	var held []net.Listener
 	sockets := "SOCKETS=" // which it makes in /tmp, whatever it is told
 	for _, flag := range []string{"master", "volume", "filer", "s3"} {
 		for _, kind := range []string{".port.grpc", ".port"} {
 			l, err := net.Listen("tcp", "127.0.0.1:0")
 			if err != nil {
-				return nil, err
+				return err
 			}
-			held, s.endpoint = append(held, l), "http://"+l.Addr().String()
+			held, endpoint = append(held, l), "http://"+l.Addr().String()
 			port := l.Addr().(*net.TCPAddr).Port
 			if args = append(args, fmt.Sprintf("-%s%s=%d", flag, kind, port)); kind == ".port.grpc" {
 				sockets += fmt.Sprintf(" /tmp/seaweedfs-%s-grpc-%d.sock", flag, port)
@@ -91,16 +95,29 @@ var startServer = sync.OnceValues(func() (*server, error) {
 	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir, "AWS_EC2_METADATA_DISABLED=true", sockets,
 		"WEED_MASTER_VOLUME_GROWTH_COPY_1=1"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ctrl-C must not end the supervisor
-	if s.lifeline, err = cmd.StdinPipe(); err != nil {
-		return nil, err
+	if lifeline, err = cmd.StdinPipe(); err != nil {
+		return err
 	}
 	if err := cmd.Start(); err != nil {
+		return err
+	}
+	return errors.Join(os.Setenv(endpointVariable, endpoint), os.Setenv(dirVariable, dir))
+}
+
+var startServer = sync.OnceValues(func() (*server, error) {
+	for _, entry := range os.Environ() {
+		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "AWS_") || strings.HasPrefix(name, "BRASA_S3_") {
+			_ = os.Unsetenv(name)
+		}
+	}
+	if err := launch(); err != nil {
 		return nil, err
 	}
+	s := &server{endpoint: os.Getenv(endpointVariable)}
 	s.direct = sdk.New(sdk.Options{BaseEndpoint: &s.endpoint, Region: "us-east-1", UsePathStyle: true, Retryer: aws.NopRetryer{},
 		Credentials: credentials.NewStaticCredentialsProvider(accessKey, secretKey, "")})
 	if err := s.await(); err != nil {
-		text, _ := os.ReadFile(filepath.Join(dir, "log"))
+		text, _ := os.ReadFile(filepath.Join(os.Getenv(dirVariable), "log"))
 		return nil, fmt.Errorf("SeaweedFS did not start: %w\n%s", err, text)
 	}
 	return s, errors.Join(os.Setenv("AWS_ENDPOINT_URL_S3", s.startProxy()), os.Setenv("AWS_EC2_METADATA_DISABLED", "true"),

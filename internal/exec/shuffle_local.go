@@ -31,7 +31,7 @@ type localOutput struct {
 	publish        func() Written // nil once it was called
 }
 
-func (l *localShuffles) Create(_ *Task, n *plan.Node, index int) MapOutput {
+func (l *localShuffles) Create(t *Task, n *plan.Node, index int) MapOutput {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	shuffle := l.shuffles[n.ID]
@@ -39,7 +39,7 @@ func (l *localShuffles) Create(_ *Task, n *plan.Node, index int) MapOutput {
 		shuffle = &localShuffle{l.store.NewGroup(spool.MemoryAndDisk), map[int]*localOutput{}}
 		l.shuffles[n.ID] = shuffle
 	}
-	out := &localOutput{spool: shuffle.group.New()}
+	out := &localOutput{spool: shuffle.group.New().Metered(&t.Spilled)}
 	out.publish = func() Written {
 		l.mu.Lock()
 		defer l.mu.Unlock()

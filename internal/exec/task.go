@@ -64,7 +64,7 @@ type Report struct {
 	Stored int64
 	// Written describes a map task's output.
 	Written Written
-	// Spilled is the bytes that the process has moved to disk since its last task ended.
+	// Spilled is the bytes that the task wrote to disk for lack of memory.
 	Spilled int64
 }
 
@@ -124,7 +124,7 @@ func (t *Task) Run(send func(block []byte) error, done func(Report)) {
 		if t.report.Retry = errors.Is(t.Err, spool.ErrDamaged); t.report.Retry {
 			t.executor.dropIndexes()
 		}
-		t.report.Spilled = t.executor.Store.TakeSpilled()
+		t.report.Spilled = t.Spilled
 		done(t.report)
 	}()
 	t.node.Op.(Root).Run(t, t.node, t.index)

@@ -29,7 +29,7 @@ func (b *Buffer) Add(r Record) {
 func (b *Buffer) spill() {
 	b.Env.Poll()
 	if b.spool == nil {
-		b.spool = b.Env.Spill.New()
+		b.spool = b.Env.Spill.New().Metered(&b.Env.Spilled)
 	}
 	b.Env.Check(b.spool.Append(b.tail))
 	b.tail = b.tail[:0]

@@ -25,7 +25,8 @@ type Spool struct {
 	bytes  int64
 	file   *os.File // open while writing only, so that sealed spools need no descriptor
 	path   string
-	size   int64 // of the file
+	size   int64  // of the file
+	meter  *int64 // or nil; until it is sealed
 
 	// Guarded by store.mu once sealed.
 	memory, disk            int64 // charged to the store
@@ -49,12 +50,21 @@ func (g *Group) New() *Spool {
 	return &Spool{group: g, begun: g.lastUse}
 }
 
+// Metered makes Append add to meter the bytes that find no room in memory. It returns sp.
+func (sp *Spool) Metered(meter *int64) *Spool {
+	sp.meter = meter
+	return sp
+}
+
 // Append copies b in as the next block.
 func (sp *Spool) Append(b []byte) error {
 	data, err := sp.Alloc(len(b))
 	if errors.Is(err, ErrNoRoom) && sp.group.policy != MemoryOnly {
 		sp.blocks = append(sp.blocks, block{size: len(b)})
 		sp.bytes += int64(len(b))
+		if sp.meter != nil {
+			*sp.meter += int64(len(b))
+		}
 		return sp.write(&sp.blocks[len(sp.blocks)-1], b)
 	}
 	copy(data, b)
@@ -143,7 +153,7 @@ func (sp *Spool) Seal() error {
 	s := sp.group.store
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	sp.sealed = true
+	sp.sealed, sp.meter = true, nil
 	sp.group.writers--
 	s.usage.Written += sp.bytes
 	sp.chargeDisk()

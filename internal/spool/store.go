@@ -36,7 +36,6 @@ type Store struct {
 	mu      sync.Mutex
 	evicted sync.Cond // signals the end of a spool's move to disk
 	usage   Usage
-	taken   int64 // of usage.Spilled
 	clock   uint64
 	groups  map[*Group]struct{} // those with a sealed spool in memory
 }
@@ -60,14 +59,6 @@ func (s *Store) Usage() Usage {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.usage
-}
-
-// TakeSpilled returns the bytes that have gone to disk since its last call.
-func (s *Store) TakeSpilled() (bytes int64) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	bytes, s.taken = s.usage.Spilled-s.taken, s.usage.Spilled
-	return bytes
 }
 
 // A Group is the spools of one dataset. Eviction is least-recently-used by group.

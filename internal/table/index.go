@@ -48,7 +48,7 @@ func BuildIndex(env *work.Env, memory *spool.Group, src Source) *Index {
 	index.spool = memory.New()
 	if err := index.pack(src); errors.Is(err, spool.ErrNoRoom) {
 		index.spool.Drop()
-		index.spool = env.Spill.New()
+		index.spool = env.Spill.New().Metered(&env.Spilled)
 		index.spill(env, src)
 	} else {
 		env.Check(err)

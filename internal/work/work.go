@@ -26,6 +26,8 @@ type Env struct {
 	Stopped *atomic.Bool
 	// Err is the first failure.
 	Err error
+	// Spilled is the bytes that the task has written to disk for lack of memory.
+	Spilled int64
 }
 
 // Unwind is the value of the panic that ends a failed task.

@@ -166,6 +166,7 @@ func TestJobThatLosesItsCoordinator(t *testing.T) {
 	p.click("#programs a")
 	p.see("main", "One key seems hot in GroupByKey", "Heavy spilling in", "was computed twice")
 	p.see("#job", "The job failed", markup, "main.trouble")
+	p.must(Await(p.tab, "!document.querySelector('#job').textContent.includes('Spilled')"))
 	p.see("#counters", markup)
 	p.see("#output", "printed "+markup)
 	p.must(Await(p.tab, "!document.querySelector('main img') && document.title === 'Brasa'"))

@@ -1,5 +1,5 @@
 // A job's stages, from left to right, each with the calls that run in it.
-import {h, svg, bar, bytes, dim, duration, flagged, number, site, swatch, tone} from './dom.js';
+import {h, svg, bar, bytes, count, dim, duration, flagged, number, site, swatch, tone} from './dom.js';
 
 const width = 280, gapX = 40, gapY = 12, lineHeight = 19, frame = 33, maxSteps = 8;
 
@@ -13,9 +13,9 @@ function lines(stage, i, state) {
     h('span', 'mono clip', step.name, step.note === 'read the cache' && dim(' (read)')), h('span', 'mono dim end clip', site(step))));
   const times = skew?.total > 0 && skew.largest * skew.partitions / skew.total;
   return [
-    row(h('b', {}, swatch(`var(${stageColor(i)})`), `Stage ${i + 1}`), h('span', 'end dim', state === 'reused' ? 'stored earlier' : `${number(stage.done)} of ${number(stage.tasks)} tasks`)),
+    row(h('b', {}, swatch(`var(${stageColor(i)})`), `Stage ${i + 1}`), h('span', 'end dim', state === 'reused' ? 'stored earlier' : `${number(stage.done)} of ${count(stage.tasks, 'task')}`)),
     hidden > 0 && row(dim(`${hidden} more calls, then`)), ...calls,
-    stage.attempts > 0 && fact('Task time', duration(stage.busy_us), dim(`, longest ${duration(stage.longest_us)}`)),
+    stage.attempts > 0 && fact('Task time', duration(stage.busy_us), stage.longest_us > 0 && dim(`, longest ${duration(stage.longest_us)}`)),
     (skew || stage.shuffle_bytes > 0) && fact('Shuffled', bytes(skew?.total ?? stage.shuffle_bytes)),
     times && skew.partitions > 1 && h('div', {class: 'row', title: `The largest of ${skew.partitions} partitions has ${bytes(skew.largest)}`},
       dim('Skew'), h('div', 'outline end', skew.outline.map(size => h('div', {style: {height: `${100 * size / skew.largest}%`}}))),

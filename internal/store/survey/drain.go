@@ -41,7 +41,7 @@ func Held(m *proto.Map, node proto.NodeID) (replicas int) {
 }
 
 // AwaitDrain returns once a draining node has left the map. It calls progress with each map
-// until then. It fails if a shard on the node has been without a majority for patience.
+// until then. It fails if a shard on the node has been unable to move for patience.
 func AwaitDrain(ctx context.Context, r *router.Router, node proto.NodeID, patience time.Duration, progress func(*proto.Map)) error {
 	var stuck time.Time
 	for checked := time.Now(); ; {
@@ -52,7 +52,7 @@ func AwaitDrain(ctx context.Context, r *router.Router, node proto.NodeID, patien
 		progress(m)
 		if time.Since(checked) > patience/4 {
 			checked = time.Now()
-			switch err := obstacle(Of(m, r.Reports(ctx, m, proto.Survey{}, wait)), node); {
+			switch err := cmp.Or(obstacle(Of(m, r.Reports(ctx, m, proto.Survey{}, wait)), node), deadHeir(m, node)); {
 			case err == nil:
 				stuck = time.Time{}
 			case stuck.IsZero():
@@ -65,6 +65,18 @@ func AwaitDrain(ctx context.Context, r *router.Router, node proto.NodeID, patien
 			return err
 		}
 	}
+}
+
+// deadHeir reports a shard that must move from the node to a dead one, since no other is free.
+func deadHeir(m *proto.Map, node proto.NodeID) error {
+	for _, s := range m.Shards {
+		for _, id := range s.Targets {
+			if heir := m.Node(id); s.Votes(node) && !s.Votes(id) && heir != nil && heir.Dead {
+				return fmt.Errorf("only node %d could take shard %d, and it is down: start it again, add a node, or drain it too", id, s.ID)
+			}
+		}
+	}
+	return nil
 }
 
 func obstacle(s *Status, node proto.NodeID) error {

@@ -2,6 +2,7 @@ package survey
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/brasa-engine/brasa/internal/store/proto"
@@ -47,6 +48,24 @@ func TestShardStates(t *testing.T) {
 		if c.state == Moving && !slices.Equal(append(s.Leaving, s.Joining...), []proto.NodeID{3, 4}) {
 			t.Errorf("moving from %v to %v", s.Leaving, s.Joining)
 		}
+	}
+}
+
+func TestADrainNamesTheDeadNodeThatItWaitsFor(t *testing.T) {
+	m := &proto.Map{Directory: proto.Shard{Descriptor: on(1, 1, 3, 4), Targets: []proto.NodeID{1, 3, 2}}}
+	for id := range proto.NodeID(4) {
+		m.Nodes = append(m.Nodes, proto.Node{Contact: proto.Contact{ID: id + 1}})
+	}
+	if err := deadHeir(m, 4); err != nil {
+		t.Errorf("with all nodes up: %v", err)
+	}
+	m.Node(2).Dead = true
+	if err := deadHeir(m, 4); err == nil || !strings.Contains(err.Error(), "only node 2") {
+		t.Errorf("with node 2 dead: %v", err)
+	}
+	m.Directory.Descriptor = on(2, 1, 2, 3, 4)
+	if err := deadHeir(m, 4); err != nil {
+		t.Errorf("with a dead node that has its replica: %v", err)
 	}
 }
 

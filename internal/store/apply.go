@@ -22,10 +22,29 @@ const (
 // batchBytes is the size from which a batch is written before its round ends.
 const batchBytes = 32 << 20
 
+// applyNext works on the first run of committed entries that waits. The next must find its
+// writes in the database, and so is left to another round.
+func (l *loop) applyNext(r *replica) {
+	if len(r.committed) == 0 || r.ingestion.running {
+		return
+	}
+	m := r.committed[0]
+	if l.apply(r, m.Entries[r.log.Applied()+1-m.Entries[0].GetIndex():]); r.ingestion.running {
+		return
+	}
+	for _, done := range m.Responses {
+		_ = r.raft.Step(done) // a local message is never refused
+	}
+	if r.committed = slices.Delete(r.committed, 0, 1); len(r.committed) > 0 || r.raft.HasReady() {
+		l.touch(r)
+	}
+}
+
 // apply carries out committed entries, and answers the calls that wait for them. An entry is on
-// a majority's disks by now, so the answers need not wait for the batch.
+// a majority's disks by now, so the answers need not wait for the batch. It stops early at an
+// entry whose rows are ingested.
 func (l *loop) apply(r *replica, entries []*pb.Entry) {
-	for len(entries) > 0 {
+	for len(entries) > 0 && !r.ingestion.running {
 		if entries = l.applySome(r, entries); len(entries) > 0 || l.batch.Len() > batchBytes {
 			l.commit()
 		}
@@ -38,6 +57,11 @@ func (l *loop) applySome(r *replica, entries []*pb.Entry) []*pb.Entry {
 	l.applier.Begin(state, l.batch)
 	for ; len(entries) > 0 && l.applier.NextEntry(); entries = entries[1:] {
 		e := entries[0]
+		if l.applier.Stored = r.ingestion.rows; r.ingestion.index != e.GetIndex() {
+			if l.applier.Stored = 0; l.ingest(r, e) {
+				break
+			}
+		}
 		in := proto.Reader{Data: e.Data}
 		switch {
 		case e.GetType() == pb.EntryConfChange:

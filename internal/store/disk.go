@@ -1,12 +1,15 @@
 package store
 
 import (
+	"bytes"
 	"fmt"
 	"runtime"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
+
+	"github.com/brasa-engine/brasa/internal/store/journal"
 )
 
 // incomingDir holds the files of snapshots that are being received.
@@ -26,6 +29,8 @@ func (s *Store) openDisk() (err error) {
 		FlushDelayDeleteRange:      time.Minute, // frees a dropped collection's disk on an idle node
 		CompactionConcurrencyRange: func() (int, int) { return 1, max(runtime.GOMAXPROCS(0)/3, 1) },
 	}
+	// A table with both rows and the journal would overlap all rows between, and have them compacted.
+	s.options.Experimental.SpanPolicyFunc = pebble.MakeStaticSpanPolicyFunc(bytes.Compare, journal.Bounds(), pebble.SpanPolicy{})
 	s.options.TargetFileSizes[0] = 16 << 20
 	s.options.Levels[0].FilterPolicy = bloom.FilterPolicy(10) // the lower levels inherit it
 	s.options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })

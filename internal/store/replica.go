@@ -37,6 +37,8 @@ type replica struct {
 	writes, reads []*proto.Call // that this round has brought
 	proposals     []proposal    // in the order of the log
 	readBatches   []readBatch
+	committed     []*pb.Message // with entries to apply
+	ingestion     ingestion
 
 	touched, destroyed bool
 	// asleep replicas do not tick, so that an idle shard costs nothing.
@@ -160,11 +162,20 @@ func (l *loop) submit(r *replica) {
 	}
 }
 
-// ready does what Raft asks for.
+// ready moves a replica on as far as one round can.
 func (l *loop) ready(r *replica) {
-	if r.incoming != nil && r.incoming.installing || !r.raft.HasReady() {
+	if r.incoming != nil && r.incoming.installing {
 		return
 	}
+	if r.raft.HasReady() {
+		l.obey(r)
+	}
+	l.applyNext(r)
+	l.clearReads(r)
+}
+
+// obey does what Raft asks for.
+func (l *loop) obey(r *replica) {
 	l.changes++
 	rd := r.raft.Ready()
 	// Followers hear of commits in runs, which they apply more cheaply, and otherwise from the next
@@ -189,13 +200,7 @@ func (l *loop) ready(r *replica) {
 		case pb.MsgStorageAppend:
 			l.append(r, m)
 		case pb.MsgStorageApply:
-			l.apply(r, m.Entries)
-			for _, done := range m.Responses {
-				_ = r.raft.Step(done) // a local message is never refused
-			}
-			if r.raft.HasReady() {
-				l.touch(r)
-			}
+			r.committed = append(r.committed, m)
 		case pb.MsgApp:
 			if *m.Commit = min(*m.Commit, r.told); len(m.Entries) > 0 || !untold {
 				l.send(envelope{shard: r.shard, floor: r.floor, Message: m})
@@ -206,7 +211,6 @@ func (l *loop) ready(r *replica) {
 			l.send(envelope{shard: r.shard, floor: r.floor, Message: m})
 		}
 	}
-	l.clearReads(r)
 }
 
 // setLeader notes a new leader or term. What was asked of the old one may still happen.

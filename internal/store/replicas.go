@@ -179,9 +179,9 @@ func (l *loop) create(id proto.ReplicaID, state *machine.State) *replica {
 	return r
 }
 
-// destroy removes a replica and its rows, unless a snapshot is on its way into them.
+// destroy removes a replica and its rows, unless files are on their way into them.
 func (l *loop) destroy(r *replica) bool {
-	if r.incoming != nil {
+	if r.incoming != nil || r.ingestion.running {
 		return false
 	}
 	r.destroyed, r.leader = true, 0
@@ -241,13 +241,17 @@ func (l *loop) setMap(m *proto.Map) {
 	l.post((*loop).followMap)
 }
 
+// unwanted reports whether the map says that a replica has been removed, or its shard dropped.
+func (l *loop) unwanted(r *replica) bool {
+	w, id := l.wanted[r.shard], r.log.Replica
+	return l.dropped(r.shard) || w.Shard != nil && w.Epoch >= id.Epoch() && w.On(l.self) != id && r.shard != proto.DirectoryShard
+}
+
 // followMap destroys the replicas that the map has let go, and creates those of new collections.
 func (l *loop) followMap() {
 	maps.DeleteFunc(l.journal.Gone, func(shard proto.ShardID, _ proto.ReplicaID) bool { return l.dropped(shard) })
 	for _, r := range l.replicas.byShard {
-		w, id := l.wanted[r.shard], r.log.Replica
-		removed := w.Shard != nil && w.Epoch >= id.Epoch() && w.On(l.self) != id && r.shard != proto.DirectoryShard
-		if l.dropped(r.shard) || removed {
+		if l.unwanted(r) {
 			l.destroy(r)
 			l.step("destroyed")
 		} else {

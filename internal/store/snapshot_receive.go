@@ -1,14 +1,10 @@
 package store
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
-	"github.com/cockroachdb/pebble/v2/sstable"
-	"github.com/cockroachdb/pebble/v2/vfs"
 	pb "go.etcd.io/raft/v3/raftpb"
 
 	"github.com/brasa-engine/brasa/internal/rpc"
@@ -17,22 +13,13 @@ import (
 	"github.com/brasa-engine/brasa/internal/store/proto"
 )
 
-const (
-	// A snapshot up to this size is written as a batch: ingesting files takes several syncs.
-	smallSnapshot = 256 << 10
-	snapshotFile  = 32 << 20
-)
-
 // An incoming snapshot has its rows in memory, or else in files.
 type incoming struct {
-	store  *Store
+	tables
 	header snapshotHeader
 	state  *machine.State
 
-	rows    []byte
-	paths   []string
-	file    *sstable.Writer
-	written int
+	rows []byte
 
 	// The loop's.
 	installing bool
@@ -51,7 +38,7 @@ func eachRow(rows []byte, set func(key, value []byte) error) error {
 }
 
 func (in *incoming) add(rows []byte) error {
-	if in.rows = append(in.rows, rows...); len(in.rows) <= smallSnapshot && in.paths == nil {
+	if in.rows = append(in.rows, rows...); len(in.rows) <= leastIngested && in.paths == nil {
 		return nil
 	}
 	err := eachRow(in.rows, in.write)
@@ -59,42 +46,8 @@ func (in *incoming) add(rows []byte) error {
 	return err
 }
 
-func (in *incoming) write(key, value []byte) error {
-	if s := in.store; in.file == nil {
-		path := s.fs.PathJoin(s.config.Home.path, incomingDir, rand.Text())
-		file, err := s.fs.Create(path, vfs.WriteCategoryUnspecified)
-		if err != nil {
-			return err
-		}
-		in.paths, in.written = append(in.paths, path), 0
-		in.file = sstable.NewWriter(objstorageprovider.NewFileWritable(file), s.options.MakeWriterOptions(0, s.db.TableFormat()))
-	}
-	if err := in.file.Set(key, value); err != nil {
-		return err
-	}
-	if in.written += len(key) + len(value); in.written < snapshotFile {
-		return nil
-	}
-	return in.endFile()
-}
-
-// endFile syncs the file.
-func (in *incoming) endFile() (err error) {
-	if in.file != nil {
-		err, in.file = in.file.Close(), nil
-	}
-	return err
-}
-
-func (in *incoming) discard() {
-	_ = in.endFile()
-	for _, path := range in.paths {
-		_ = in.store.fs.Remove(path) // one that was ingested is gone
-	}
-}
-
 func (s *Store) serveSnapshot(stream *rpc.Stream, header snapshotHeader) error {
-	in := &incoming{store: s, header: header, state: machine.NewState(nil, 0), done: make(chan error, 1)}
+	in := &incoming{tables: tables{store: s}, header: header, state: machine.NewState(nil, 0), done: make(chan error, 1)}
 	if err := errors.Join(s.admitPeer(header.peerHello), in.state.Redo(header.State)); err != nil {
 		return err
 	}
@@ -148,7 +101,7 @@ var errNoRoom = fmt.Errorf("%w: the node cannot take the shard now", rpc.ErrRefu
 func (l *loop) receiver(in *incoming) *replica {
 	d := in.state.Shard
 	r := l.replica(d.ID, in.header.Receiver)
-	if r == nil || r.incoming != nil || l.replicas.overlapping(d) {
+	if r == nil || r.incoming != nil || len(r.committed) > 0 || l.replicas.overlapping(d) {
 		return nil
 	}
 	return r

@@ -3,8 +3,10 @@
 package store
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -196,14 +198,22 @@ func (r *rig) load(generation int) error {
 		// An attempt that is overtaken leaves nothing.
 		for attempt, value := range []string{"lost", strconv.Itoa(generation)} {
 			filler, err := r.Router.Fill(ctx, c, shard, uint64(attempt+1))
-			for i := 0; i < loadKeys && err == nil; i++ {
-				row := proto.Row{Key: []byte(strconv.Itoa(i)), Value: []byte(value)}
-				if attempt == 0 {
-					row.Key, row.Value = append(row.Key, "-lost"...), make([]byte, 200<<10)
+			// Values are padded, so that rows in order are ingested as files.
+			var rows []proto.Row
+			for i := range loadKeys {
+				row := proto.Row{Key: []byte(strconv.Itoa(i)), Value: fmt.Appendf(nil, "%050000s", value)}
+				if attempt == 0 && shard == 0 {
+					row.Key, row.Value = append(row.Key, "-lost"...), make([]byte, 1<<20)
 				}
 				if c.Find(c.Position(row.Key)) == shard {
-					err = filler.Add(ctx, row)
+					rows = append(rows, row)
 				}
+			}
+			if shard != 1 {
+				slices.SortFunc(rows, func(a, b proto.Row) int { return bytes.Compare(c.Position(a.Key), c.Position(b.Key)) })
+			}
+			for i := 0; i < len(rows) && err == nil; i++ {
+				err = filler.Add(ctx, rows[i])
 			}
 			if err == nil && attempt == 1 {
 				receipts[shard], err = filler.Seal(ctx)
@@ -244,7 +254,7 @@ func TestABulkLoadSwitchesAllAtOnce(t *testing.T) {
 				res, err := one(t, client, "loaded", proto.Op{Verb: proto.Get, Key: []byte(strconv.Itoa(i % loadKeys))})
 				got, bad := strconv.Atoi(string(res.Value))
 				if err != nil || bad != nil || got < least {
-					t.Errorf("read %q, %v after generation %d was seen", res.Value, err, least)
+					t.Errorf("read %.20q, %v after generation %d was seen", res.Value, err, least)
 					return
 				}
 				mu.Lock()
@@ -253,7 +263,7 @@ func TestABulkLoadSwitchesAllAtOnce(t *testing.T) {
 			}
 		})
 	}
-	for i, step := range []string{"map stored", "loaded", "fenced", "destroyed"} {
+	for i, step := range []string{"map stored", "loaded", "load ingested", "fenced", "destroyed"} {
 		loaded := make(chan error, 1)
 		r.crashAt(step, func() { go func() { loaded <- r.load(i + 1) }() })
 		if err := <-loaded; err != nil {
@@ -261,7 +271,7 @@ func TestABulkLoadSwitchesAllAtOnce(t *testing.T) {
 		}
 		n := 0
 		for row, err := range r.Router.Scan(t.Context(), "loaded", router.ScanOptions{}) {
-			if n++; err != nil || string(row.Value) != strconv.Itoa(i+1) {
+			if n++; err != nil || strings.TrimLeft(string(row.Value), "0") != strconv.Itoa(i+1) {
 				t.Fatalf("after a crash at %q: %q has %.10q, %v", step, row.Key, row.Value, err)
 			}
 		}

@@ -53,9 +53,14 @@ type Journal struct {
 
 func key(number uint64) []byte { return binary.BigEndian.AppendUint64([]byte{keyPrefix}, number) }
 
+// Bounds returns the keys in Pebble that the journal has.
+func Bounds() pebble.KeyRange {
+	return pebble.KeyRange{Start: []byte{keyPrefix}, End: []byte{keyPrefix + 1}}
+}
+
 // Open replays the journal of db. It makes a checkpoint whenever it has grown by limit.
 func Open(db *pebble.DB, limit int64) (_ *Journal, _ map[proto.ShardID]*Log, err error) {
-	records, err := db.NewIter(&pebble.IterOptions{LowerBound: []byte{keyPrefix}, UpperBound: []byte{keyPrefix + 1}})
+	records, err := db.NewIter(&pebble.IterOptions{LowerBound: Bounds().Start, UpperBound: Bounds().End})
 	if err != nil {
 		return nil, nil, err
 	}

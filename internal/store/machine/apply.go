@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/cespare/xxhash/v2"
 	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/brasa-engine/brasa/internal/store/proto"
@@ -18,6 +17,10 @@ const maxGrowth = 2 * proto.MaxRequest
 // An Applier carries out one replica's committed requests, between Begin and End, into a batch.
 // That batch must be committed before the next Begin for the replica.
 type Applier struct {
+	// Stored, unless 0, says that the rows of the next request are in the database already, from a
+	// [Table] of that many.
+	Stored uint64
+
 	db    *pebble.DB
 	batch *pebble.Batch
 	state *State
@@ -258,34 +261,4 @@ func (a *Applier) get(op *placed) (c cell) {
 	c, a.loaded, err = load(a.db, a.key, a.loaded)
 	a.fail(err)
 	return c
-}
-
-// load carries out a step of a bulk load. Nothing reads a hidden collection, so its writes
-// may go to the batch at any time.
-func (a *Applier) load(body []byte, now int64) proto.Status {
-	in := proto.Reader{Data: body}
-	step, attempt, h := proto.LoadStep(in.Byte()), in.Uint(), a.state.Header
-	switch {
-	case h.Loading.Sealed || attempt == 0:
-	case step == proto.LoadBegin && attempt > h.Loading.Attempt:
-		if a.Flush(); h.Loading.Rows > 0 {
-			bounds := Bounds(h.Shard.Collection, h.Shard.Span)
-			a.fail(a.batch.DeleteRange(bounds.Start, bounds.End, nil))
-		}
-		h.Loading = proto.Loading{Attempt: attempt}
-	case attempt != h.Loading.Attempt:
-	case step == proto.LoadRows:
-		if status := a.run(in.Data, false, now); status != proto.Done {
-			return status
-		}
-		h.Loading.Rows += uint64(len(a.results)) // a byte for each blind write
-		h.Loading.Sum += xxhash.Sum64(in.Data)
-	case step == proto.LoadSeal:
-		h.Loading.Sealed = true
-	}
-	if h.Loading != a.state.Loading {
-		a.SetHeader(h)
-	}
-	a.results = h.Loading.Append(a.results[:0])
-	return proto.Done
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 
 const (
 	renewInterval = 5 * time.Second
-	chunkBytes    = 512 << 10
+	chunkBytes    = 2 << 20
 )
 
 // A Stage is a hidden collection that a bulk load fills. It lasts while its maker renews it,
@@ -138,12 +139,12 @@ func (r *Router) Fill(ctx context.Context, c *proto.Collection, shard int, attem
 		return nil, err
 	}
 	f := &Filler{router: r, collection: c, shard: shard, sent: proto.Loading{Attempt: attempt}}
-	f.launch(ctx, f.step(proto.LoadBegin, 0))
+	f.launch(ctx, f.step(proto.LoadBegin))
 	return f, nil
 }
 
-func (f *Filler) step(step proto.LoadStep, room int) []byte {
-	return binary.AppendUvarint(append(make([]byte, 0, 16+room), byte(step)), f.sent.Attempt)
+func (f *Filler) step(step proto.LoadStep) []byte {
+	return binary.AppendUvarint([]byte{byte(step)}, f.sent.Attempt)
 }
 
 // launch sends a step while the caller prepares the next.
@@ -178,9 +179,10 @@ func (f *Filler) Add(ctx context.Context, row proto.Row) error {
 		return err
 	}
 	if f.chunk == nil {
-		// A shard with few rows needs no whole chunk.
-		f.chunk = f.step(proto.LoadRows, min(int(f.sent.Rows)*chunkBytes, chunkBytes+chunkBytes/8))
+		f.chunk = f.step(proto.LoadRows)
 		f.head = len(f.chunk)
+	} else if len(f.chunk) > chunkBytes/64 { // a shard with few rows needs no whole chunk
+		f.chunk = slices.Grow(f.chunk, chunkBytes+chunkBytes/64-len(f.chunk))
 	}
 	f.sent.Rows++
 	if f.chunk = op.Append(f.chunk); len(f.chunk) < chunkBytes {
@@ -208,7 +210,7 @@ var ErrOvertaken = errors.New("a later attempt is filling the shard")
 func (f *Filler) Seal(ctx context.Context) (proto.Loading, error) {
 	err := f.flush(ctx)
 	if err = errors.Join(err, f.land()); err == nil {
-		f.launch(ctx, f.step(proto.LoadSeal, 0))
+		f.launch(ctx, f.step(proto.LoadSeal))
 		err = f.land()
 	}
 	switch f.sent.Sealed = true; {

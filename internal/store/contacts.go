@@ -78,7 +78,7 @@ func (c *contacts) me() (string, proto.Contact) {
 func (c *contacts) of(id proto.NodeID) proto.Contact {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if id == c.self.ID {
+	if id == c.self.ID && id != 0 { // 0 is no node, but also this one until it has joined
 		return c.self
 	}
 	return c.peers[id]

@@ -25,9 +25,7 @@ type trio struct {
 }
 
 func newTrio(t *testing.T) *trio {
-	if testing.Short() {
-		t.Skip("it builds the command")
-	}
+	slow(t)
 	c := &trio{t: t, dir: t.TempDir(), token: token}
 	for i := range c.nodes {
 		// Outgoing connections use 127.0.0.1, so none takes the port while its node is down.
@@ -195,7 +193,6 @@ func TestRestartsUnderLoad(t *testing.T) {
 }
 
 func TestOtherVersionsAreRefused(t *testing.T) {
-	slow(t)
 	c := newTrio(t)
 	source, err := filepath.Abs(module + "/internal/rpc/protocol.go")
 	must(t, err)

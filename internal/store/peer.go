@@ -94,7 +94,7 @@ func (l *loop) peer(id proto.NodeID) *peer {
 		p = &peer{id: id, stop: stop, wake: make(chan struct{}, 1)}
 		l.peers[id] = p
 		p.flush()
-		l.spawn(func() { l.Store.writeTo(ctx, p) })
+		l.spawn(func() { l.writeTo(ctx, p) })
 	}
 	return p
 }

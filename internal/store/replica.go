@@ -145,7 +145,7 @@ func (l *loop) submit(r *replica) {
 		time := now()
 		data := proto.AppendUints(append(make([]byte, 0, 24+size), entryRequests), l.serial, uint64(time))
 		for _, call := range calls[:n] {
-			data = call.Request.Append(data)
+			data = call.Append(data)
 		}
 		if r.raft.Propose(data) == nil {
 			r.proposals = append(r.proposals, proposal{l.serial, r.log.Term, time, slices.Clone(calls[:n])})

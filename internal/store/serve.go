@@ -93,7 +93,7 @@ func (c *connection) read() error {
 		}
 		for in := (proto.Reader{Data: frame.Data}); in.More(); {
 			call := &proto.Call{Tag: in.Uint(), To: c}
-			if call.Request.Read(&in); in.Err() != nil {
+			if call.Read(&in); in.Err() != nil {
 				return in.Err()
 			}
 			size := min(weight(call), connectionBytes)

@@ -55,7 +55,7 @@ func (p *pacer) delay(bytes int, rate int64) time.Duration {
 func (l *loop) queueSnapshot(r *replica, to proto.ReplicaID) {
 	job := snapshotJob{r, to}
 	if r.shard == proto.DirectoryShard { // it is small, and all else waits for it
-		l.spawn(func() { l.Store.runSnapshot(job) })
+		l.spawn(func() { l.runSnapshot(job) })
 		return
 	}
 	select {

@@ -43,7 +43,7 @@ func (r *Router) send(m *proto.Map, node proto.NodeID, call *proto.Call) {
 	if err = l.err; err == nil {
 		l.last++
 		l.pending[l.last] = call
-		l.out = call.Request.Append(binary.AppendUvarint(l.out, l.last))
+		l.out = call.Append(binary.AppendUvarint(l.out, l.last))
 	}
 	l.mu.Unlock()
 	if err != nil {

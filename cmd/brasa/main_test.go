@@ -45,7 +45,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("GOPROXY", "off")
 			env.Setenv("CHECKOUT", checkout)
 			// One of these holds the user's cache directory on each system.
-			for _, name := range []string{"XDG_CACHE_HOME", "HOME", "LocalAppData"} {
+			for _, name := range []string{"XDG_CACHE_HOME", "XDG_DATA_HOME", "HOME", "LocalAppData"} {
 				env.Setenv(name, filepath.Join(env.WorkDir, ".home"))
 			}
 			return nil

@@ -55,7 +55,7 @@ is made by the first node and found by the same user on the same machine.`,
 	flags.Func("expect", "found a cluster if all `N` nodes at --join answer and none has data", setCount(&config.Expect))
 	flags.Func("listen", "listen on `ADDR` (default "+defaultAddress+", or a free loopback port with --join)", setAddress(&config.Node.Listen))
 	flags.StringVar(&config.Node.Advertise, "advertise", "", "tell others to reach this node at `HOST[:PORT]`")
-	flags.StringVar(&config.Node.Dir, "dir", "", "keep files in `DIR` (default brasa/node in the user's cache directory)")
+	flags.StringVar(&config.Node.Dir, "dir", "", "keep files in `DIR` (default brasa/node in the user's cache and data directories)")
 	flags.Func("slots", "run `N` tasks at once (default one for each processor)", setCount(&config.Node.Slots))
 	flags.Func("memory", "give each executor a budget of `SIZE` (default half the machine's memory)", setSize(&config.Node.Memory))
 	flags.Func("total-memory", "take default budgets from `SIZE` (default the machine's or the container's memory)", setSize(&config.TotalMemory))
@@ -134,7 +134,12 @@ func runNode(all daemon.Config, drainBound time.Duration, tied bool) (err error)
 		config.Listen = cmp.Or(config.Listen, defaultAddress)
 	}
 	if cache, err := os.UserCacheDir(); err == nil && config.Dir == "" {
-		config.Dir, all.DefaultDir = filepath.Join(cache, "brasa", "node"), true
+		config.Dir = filepath.Join(cache, "brasa", "node")
+		data, err := host.DataDir()
+		if err != nil && !all.NoStore {
+			return fmt.Errorf("the store needs a directory: give --dir (%w)", err)
+		}
+		all.DefaultStoreDir = filepath.Join(data, "node")
 	}
 	config.Publish, all.OwnsProcess = true, true
 	config.Log = cmp.Or(config.Log, slog.New(slog.NewTextHandler(os.Stderr, nil)))

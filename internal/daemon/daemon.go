@@ -48,8 +48,8 @@ type Config struct {
 	Store store.Config
 	// OwnsProcess lets the daemon tune the Go heap for its store.
 	OwnsProcess bool
-	// DefaultDir says that the user did not choose the node's directory.
-	DefaultDir bool
+	// DefaultStoreDir stands in for the node's directory, for the store, if the user chose none.
+	DefaultStoreDir string
 	// FS is where the store's files are, by default on disk.
 	FS vfs.FS `json:"-"`
 	// RESP and RESPCluster are where Redis clients connect. By default they are beside the node's port.
@@ -180,7 +180,8 @@ func (d *Daemon) openStore(ctx context.Context, n *node.Node) (map[rpc.Route]rpc
 	c := d.config.Store
 	c.Seeds, c.Token, c.Log, c.Elected = n.Seeds, n.Token(), d.log, n.Elect
 	c.Found = d.config.Node.Join == ""
-	claim := store.Claim{FS: d.config.FS, Dir: d.config.Node.Dir, Address: n.Address(), Joins: !c.Found, Casual: d.config.DefaultDir}
+	claim := store.Claim{FS: d.config.FS, Address: n.Address(), Joins: !c.Found}
+	claim.Dir, claim.Casual = cmp.Or(d.config.DefaultStoreDir, d.config.Node.Dir), d.config.DefaultStoreDir != ""
 	maps, err := askAll[*proto.Map](ctx, n, rpc.RouteMap, router.MapRequest{})
 	for _, m := range maps {
 		if claim.Cluster != "" && claim.Cluster != m.Cluster {

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+
+	"github.com/brasa-engine/brasa/internal/host"
 )
 
 // besideCommand opens the source in a release archive, where the command is bin/brasa and the
@@ -25,16 +27,12 @@ func besideCommand() *library {
 // downloaded opens a copy of the module that go install fetched, and makes that copy if need be.
 // Go's module cache will not do: Go refuses an overlay for a file in it, and go clean empties it.
 func downloaded(m debug.Module, original func() (*library, error)) (*library, error) {
-	data := os.Getenv("XDG_DATA_HOME")
-	if !filepath.IsAbs(data) {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return nil, fmt.Errorf("finding a directory for the library's source: %w", err)
-		}
-		data = filepath.Join(home, ".local", "share")
+	data, err := host.DataDir()
+	if err != nil {
+		return nil, fmt.Errorf("finding a directory for the library's source: %w", err)
 	}
 	// Forks may share a version.
-	dir := filepath.Join(data, "brasa", fmt.Sprintf("%s-%.4x", m.Version, sha256.Sum256([]byte(m.Sum))))
+	dir := filepath.Join(data, fmt.Sprintf("%s-%.4x", m.Version, sha256.Sum256([]byte(m.Sum))))
 	if lib, err := openLibrary(dir); err == nil {
 		return lib, nil
 	}

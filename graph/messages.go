@@ -69,12 +69,12 @@ type inbox[M any] struct {
 
 type combined[M any] struct {
 	messages [pageSize]M
-	has      [pageSize]bool
+	has      [pageSize]uint8 // 0 or 1
 }
 
 func (b *inbox[M]) of(vertex int) []M {
 	switch {
-	case b.combined != nil && b.combined.has[vertex]:
+	case b.combined != nil && b.combined.has[vertex] != 0:
 		return b.combined.messages[vertex : vertex+1 : vertex+1]
 	case b.lists != nil:
 		return b.lists[vertex]
@@ -88,13 +88,17 @@ type carrier[K, V, E, M, A any] struct {
 }
 
 // A crossing is a message of a packet on an edge of a page.
-type crossing struct{ message, edge uint16 }
+type crossing struct {
+	target        uint32
+	message, edge uint16
+}
 
 // deliver passes each message along its run, and emits the inboxes that got any, in order.
 func (c carrier[K, V, E, M, A]) deliver(_ *brasa.Task, packets iter.Seq[[]state[V, M, A]], pages *brasa.Indexed[page[K, E]], emit func(state[V, M, A])) error {
 	var d directory
 	var inboxes []inbox[M]
-	var crossings [pageSize]crossing
+	var crossings, sorted [pageSize]crossing
+	var carried []M
 	c.along = c.carrying()
 	for row := range each(packets) {
 		p := &row.packet
@@ -109,7 +113,16 @@ func (c carrier[K, V, E, M, A]) deliver(_ *brasa.Task, packets iter.Seq[[]state[
 			if number := d.firstEdges + int(at/pageSize); number != current {
 				edges, current = pages.At(number), number
 			}
-			c.put(inboxes, edges, p.messages, w.cross(edges.targets, uint32(at%pageSize), &crossings))
+			messages, crossed := p.messages, w.cross(edges.targets, uint32(at%pageSize), &crossings)
+			if c.along != nil {
+				carried, crossed = carry(c.along, carried[:0], messages, edges.values, crossed)
+				messages = carried
+			}
+			if c.combine != nil {
+				combine(c.combine, inboxes, messages, crossed, &sorted)
+			} else {
+				list(inboxes, messages, crossed)
+			}
 		}
 	}
 	for number, box := range inboxes {
@@ -132,7 +145,7 @@ type walk struct {
 func (w *walk) cross(targets []uint32, edge uint32, crossings *[pageSize]crossing) []crossing {
 	n, message, positions, first := 0, w.message, w.positions, w.at-edge
 	for ; n < pageSize && edge < uint32(len(targets)); n++ {
-		crossings[n] = crossing{uint16(message), uint16(edge)}
+		crossings[n] = crossing{targets[edge] &^ lastOfRun, uint16(message), uint16(edge)}
 		ended := targets[edge] / lastOfRun
 		if edge, message = edge+1, message+int(ended); message == len(positions) {
 			n++
@@ -146,31 +159,47 @@ func (w *walk) cross(targets []uint32, edge uint32, crossings *[pageSize]crossin
 	return crossings[:n]
 }
 
-// put gives messages to the targets of their edges.
-func (c *carrier[K, V, E, M, A]) put(inboxes []inbox[M], edges *page[K, E], messages []M, crossings []crossing) {
+// carry appends to carried what messages become on their edges, and returns the crossings of those.
+func carry[E, M any](along func(M, E) (M, bool), carried, messages []M, edges []E, crossings []crossing) ([]M, []crossing) {
 	for _, x := range crossings {
-		m, target := messages[x.message], edges.targets[x.edge]&^lastOfRun
-		if c.along != nil {
-			var takes bool
-			if m, takes = c.along(m, edges.values[x.edge]); !takes {
-				continue
-			}
+		if m, takes := along(messages[x.message], edges[x.edge]); takes {
+			crossings[len(carried)] = crossing{target: x.target, message: uint16(len(carried))}
+			carried = append(carried, m)
 		}
-		switch box, vertex := &inboxes[target/pageSize], target%pageSize; {
-		case box.combined != nil && box.combined.has[vertex]:
-			sum := &box.combined.messages[vertex]
-			*sum = c.combine(*sum, m)
-		case c.combine != nil:
-			if box.combined == nil {
-				box.combined = new(combined[M])
-			}
-			box.combined.messages[vertex], box.combined.has[vertex] = m, true
-		default:
-			if box.lists == nil {
-				box.lists = make([][]M, pageSize)
-			}
-			box.lists[vertex] = append(box.lists[vertex], m)
+	}
+	return carried, crossings[:len(carried)]
+}
+
+// list gives messages to the targets of their edges.
+func list[M any](inboxes []inbox[M], messages []M, crossings []crossing) {
+	for _, x := range crossings {
+		box, vertex := &inboxes[x.target/pageSize], x.target%pageSize
+		if box.lists == nil {
+			box.lists = make([][]M, pageSize)
 		}
+		box.lists[vertex] = append(box.lists[vertex], messages[x.message])
+	}
+}
+
+// combine is list with one message for each target. Whether a message is its target's first cannot be
+// predicted, so those are sorted to one end without a branch, and the others to the other.
+func combine[M any](f func(M, M) M, inboxes []inbox[M], messages []M, crossings []crossing, sorted *[pageSize]crossing) {
+	later, first := uint(0), uint(pageSize-1)
+	for _, x := range crossings {
+		box := &inboxes[x.target/pageSize]
+		if box.combined == nil {
+			box.combined = new(combined[M])
+		}
+		has := &box.combined.has[x.target%pageSize]
+		sorted[later%pageSize], sorted[first%pageSize] = x, x
+		later, first, *has = later+uint(*has), first+uint(*has)-1, 1
+	}
+	for _, x := range sorted[first+1:] {
+		inboxes[x.target/pageSize].combined.messages[x.target%pageSize] = messages[x.message]
+	}
+	for _, x := range sorted[:later] {
+		sum := &inboxes[x.target/pageSize].combined.messages[x.target%pageSize]
+		*sum = f(*sum, messages[x.message])
 	}
 }
 

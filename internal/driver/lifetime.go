@@ -15,7 +15,7 @@ import (
 )
 
 // A Ref is a plan node together with a claim on the stored data that its readers need.
-// Nodes keep their lineage back to the checkpoint before the last, so that anything can be
+// Nodes keep their lineage, in a [Loop] back to the checkpoint before the last, so that anything can be
 // recomputed; Refs reach back only to the nearest whole shuffles and caches, and checkpoints.
 // Data is freed when the Go collector finds its Ref unreachable.
 type Ref struct {
@@ -86,7 +86,7 @@ func (d *Driver) cutLineage(id plan.ID) {
 			} else if s.lasting {
 				ref.keeps = checkpoints(ref)
 			}
-			if ref.Checkpoint {
+			if NotesOf(ref.Node).loop != 0 {
 				d.severBehind(ref.Node)
 			}
 		}
@@ -110,8 +110,8 @@ func checkpoints(ref *Ref) (saved []*Ref) {
 	return saved
 }
 
-// severBehind ends the lineage of a checkpoint at the checkpoints before it, which frees the nodes
-// under those and all that their functions hold. Its own stays, in case its files are damaged.
+// severBehind ends the lineage of a loop's checkpoint at that loop's checkpoint before it, which frees the
+// nodes under that and all that their functions hold. Its own stays, in case its files are damaged.
 func (d *Driver) severBehind(saved *plan.Node) {
 	seen := map[*plan.Node]bool{}
 	for _, t := range d.tasks {
@@ -122,7 +122,7 @@ func (d *Driver) severBehind(saved *plan.Node) {
 	for queue := slices.Clone(saved.Deps); len(queue) > 0; queue = queue[1:] {
 		switch n := queue[0]; {
 		case seen[n]:
-		case !n.Checkpoint || !d.Scheduler.Stored(n):
+		case !n.Checkpoint || NotesOf(n).loop != NotesOf(saved).loop || !d.Scheduler.Stored(n):
 			queue = append(queue, n.Deps...)
 		case len(n.Deps[0].Deps) > 0:
 			n.Deps = []*plan.Node{{ID: n.Deps[0].ID, Name: n.Name, Site: n.Site, Parts: n.Deps[0].Parts, Op: severed{}}}
@@ -137,7 +137,7 @@ type severed struct{}
 
 func (severed) Each(t *exec.Task, n *plan.Node, _ int, _ func(record.Record)) {
 	t.FailIn(n, errors.New("a file of this checkpoint is lost or damaged, and it cannot be computed again, "+
-		"since a later checkpoint has ended its lineage"))
+		"since a later checkpoint of its loop has ended its lineage"))
 }
 
 // A cleaner runs the Go collector. Stored data is outside the Go heap, so the collector

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/brasa-engine/brasa/internal/op"
 	"github.com/brasa-engine/brasa/internal/plan"
@@ -25,6 +26,7 @@ type Loop struct {
 	cache    any
 	coalesce any
 	begun    int64 // by the serial of datasets
+	serial   int64
 	rounds   int
 
 	mu    sync.Mutex
@@ -50,9 +52,11 @@ const (
 
 type loopKey struct{}
 
+var lastLoop atomic.Int64
+
 // NewLoop begins a loop, with the operators that cache and coalesce its rows.
 func NewLoop(ctx context.Context, name string, c Codec, cache, coalesce any) (context.Context, *Loop) {
-	l := &Loop{name: name, codec: c, cache: cache, coalesce: coalesce, begun: lastLazy.Load(), kept: map[invariant][]*Ref{}}
+	l := &Loop{name: name, codec: c, cache: cache, coalesce: coalesce, begun: lastLazy.Load(), serial: lastLoop.Add(1), kept: map[invariant][]*Ref{}}
 	return context.WithValue(ctx, loopKey{}, l), l
 }
 
@@ -62,7 +66,7 @@ func (l *Loop) State(rows *Lazy) *Lazy {
 	l.rounds++
 	rows = rows.Derive(l.name, l.codec.Err, func(b *Build, in []*Ref) *Ref { return l.steady(b, in[0], round) })
 	if round > 0 && round%checkpointRounds == 0 && rows.Err() == nil && rows.Driver.saves() {
-		rows = rows.Checkpoint(l.name, l.codec)
+		rows = rows.checkpoint(l.name, l.codec, l.serial)
 	}
 	return rows.Cache(l.name, l.codec, l.cache, spool.MemoryAndDisk, "keep the round's rows")
 }

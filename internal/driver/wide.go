@@ -113,10 +113,13 @@ func (l *Lazy) RepartitionBy(name string, refusal error, c Codec, n int, by exec
 }
 
 // Checkpoint stores l's rows where they survive any worker.
-func (l *Lazy) Checkpoint(name string, c Codec) *Lazy {
+func (l *Lazy) Checkpoint(name string, c Codec) *Lazy { return l.checkpoint(name, c, 0) }
+
+// checkpoint is told the serial of the loop whose state l is, or 0.
+func (l *Lazy) checkpoint(name string, c Codec, loop int64) *Lazy {
 	return l.Derive(name, c.Err, func(b *Build, in []*Ref) *Ref {
 		saved := b.store(b.Encode(in[0], c))
-		saved.Checkpoint = true
+		saved.Checkpoint, NotesOf(saved.Node).loop = true, loop
 		rows := b.Decode(saved, c)
 		NotesOf(rows.Node).checkpoint = saved
 		return rows

@@ -98,6 +98,8 @@ type Notes struct {
 	divided bool
 	// checkpoint keeps the data of the checkpoint that the node reads, for as long as any lineage leads here.
 	checkpoint *Ref
+	// loop is the serial of the loop that saves its state in the node, or 0.
+	loop int64
 	// Workers belongs to the Workers.
 	Workers any
 }

@@ -3,6 +3,8 @@ package record
 import (
 	"encoding/binary"
 	"math/bits"
+
+	"github.com/brasa-engine/brasa/internal/mem"
 )
 
 // An entry stands for a record while it is sorted.
@@ -27,6 +29,7 @@ type keySort struct {
 	by     By
 	spare  []entry  // as long as the input
 	counts []uint32 // a stack, with a histogram for each level of recursion
+	ahead  [32]uintptr
 }
 
 // sort takes entries whose ranks are set.
@@ -41,12 +44,16 @@ func (s *keySort) sort(entries []entry) {
 
 // ties finishes each run of equal rank, whose keys agree in their first depth bytes.
 func (s *keySort) ties(entries []entry, depth int, prefixes bool) {
+	fetched := 0
 	for start := 0; start < len(entries); {
 		rank, end := entries[start].rank, start+1
 		for end < len(entries) && entries[end].rank == rank {
 			end++
 		}
 		if end-start > 1 && (!prefixes || GoesOn(rank) || GoesOn(^rank)) {
+			if end > fetched {
+				fetched = start + s.prefetchTies(entries[start:])
+			}
 			s.deeper(entries[start:end], depth)
 			for i := start; i < end; i++ {
 				entries[i].rank = rank
@@ -54,6 +61,24 @@ func (s *keySort) ties(entries []entry, depth int, prefixes bool) {
 		}
 		start = end
 	}
+}
+
+// prefetchTies fetches the records of the next entries that share their rank with a neighbour, and
+// returns how many entries it looked at.
+func (s *keySort) prefetchTies(entries []entry) int {
+	entries, n := entries[:min(len(entries), len(s.ahead))], 0
+	for i := 1; i < len(entries); i++ {
+		if entries[i].rank == entries[i-1].rank {
+			if i == 1 || entries[i].rank != entries[i-2].rank {
+				s.ahead[n] = s.arena.Address(entries[i-1].ref)
+				n++
+			}
+			s.ahead[n] = s.arena.Address(entries[i].ref)
+			n++
+		}
+	}
+	mem.Prefetch(s.ahead[:n], 16)
+	return len(entries)
 }
 
 // deeper sorts entries whose keys agree in their first depth bytes.

@@ -18,6 +18,8 @@ const Batch = 64
 
 const (
 	minSlots = 4 * Batch
+	// fetchEvery is how many keys are prefetched together, while the caller makes the next ones.
+	fetchEvery = 16
 	// longTag marks a slot whose key is in the arena.
 	longTag = 0xff << 56
 	// maxStaged ends a batch early when its keys are large.
@@ -41,6 +43,7 @@ type Table struct {
 	arena  record.Arena
 
 	pending int
+	fetched int    // the pending keys whose slots have been prefetched
 	staged  []byte // the batch's long keys
 	keys    [Batch]slot
 	homes   [Batch]uintptr
@@ -80,7 +83,9 @@ func (t *Table) Push(key []byte) (full bool) {
 	i := t.pending & (Batch - 1)
 	w0, w1 := record.Words(key)
 	t.keys[i], t.homes[i] = slot{w0, w1}, t.home(record.HashWords(w0, w1))
-	t.pending = i + 1
+	if t.pending = i + 1; t.pending%fetchEvery == 0 {
+		t.prefetch()
+	}
 	return i == Batch-1
 }
 
@@ -97,7 +102,7 @@ func (t *Table) PushNoted(key, note []byte) (full bool) {
 // Push the caller must see to it that the table is not [Table.Crowded].
 func (t *Table) Resolve() int {
 	n := t.pending
-	mem.Prefetch(t.homes[:n], int(t.stride))
+	t.prefetch()
 	if len(t.staged) > 0 {
 		t.prefetchLongKeys()
 	}
@@ -119,8 +124,13 @@ func (t *Table) Resolve() int {
 		}
 		t.values[i] = unsafe.Add(unsafe.Pointer(s), slotSize)
 	}
-	t.pending, t.staged = 0, t.staged[:0]
+	t.pending, t.fetched, t.staged = 0, 0, t.staged[:0]
 	return n
+}
+
+func (t *Table) prefetch() {
+	mem.Prefetch(t.homes[t.fetched:t.pending], int(t.stride))
+	t.fetched = t.pending
 }
 
 func (t *Table) prefetchLongKeys() {

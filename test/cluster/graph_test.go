@@ -163,9 +163,18 @@ func TestALoopCutsItsLineageAndSurvivesANode(t *testing.T) {
 	})
 	r.Restart(0)
 	same(t, "values", collect(t, last.Values()), slices.Repeat([]int{rounds + 1}, 20))
+
+	last.Unpersist()
+	for _, path := range filesUnder(r.SharedDir()) {
+		writeFile(t, path, "")
+	}
+	r.Restart(0)
+	r.Restart(1)
+	_, err = last.Count(r.ctx)
+	mentions(t, err, "lost or damaged", "graph_test.go:")
 }
 
-func TestTheLastOfTwoCheckpointsIsRecomputedFromTheOther(t *testing.T) {
+func TestEveryCheckpointOfTheProgramsIsRecomputed(t *testing.T) {
 	t.Parallel()
 	r := start(t, 1)
 	older := r.e.Range(100, 2).Checkpoint()
@@ -183,6 +192,7 @@ func TestTheLastOfTwoCheckpointsIsRecomputedFromTheOther(t *testing.T) {
 	damage(olderFiles)
 	same(t, "rows", collect(t, rows), multiples(100, 2))
 	damage(nil)
-	_, err := rows.Count(r.ctx)
-	mentions(t, err, "lost or damaged", "graph_test.go:")
+	same(t, "older rows", collect(t, older), numbers(100))
+	damage(nil)
+	same(t, "rows", collect(t, rows), multiples(100, 2))
 }

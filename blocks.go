@@ -63,7 +63,19 @@ func (op zipBlocksOp[T, V, U]) Each(t *exec.Task, n *plan.Node, part int, emit f
 func lent[T any](t *Task, dep int, rows *exec.Lender[T]) iter.Seq[[]T] {
 	return func(yield func([]T) bool) {
 		t.beginInput(dep)
-		rows.Each(t.task, t.node.Deps[dep], t.part, yield)
+		n := t.node.Deps[dep]
+		rows.Each(t.task, n, t.part, undecoded[T](t.task, n), yield)
 		t.guard.Leave()
 	}
+}
+
+// undecoded returns the records that n only decodes, or nil if it does more.
+func undecoded[T any](t *exec.Task, n *plan.Node) exec.Encoded {
+	switch n.Op.(type) {
+	case decodeValueOp[T]:
+		return exec.EncodedBy(t, n.Deps[0])
+	case coalesceOp[T]:
+		return undecoded[T](t, n.Deps[0]).Coalesced(t, n)
+	}
+	return nil
 }

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"iter"
+	"sync"
 
 	"github.com/brasa-engine/brasa"
 )
@@ -69,12 +70,22 @@ type inbox[M any] struct {
 
 type combined[M any] struct {
 	messages [pageSize]M
-	has      [pageSize]uint8 // 0 or 1
+	has      [pageSize]bool
+}
+
+// spareInboxes has empty ones, which outlive tasks. Those of another type are dropped.
+var spareInboxes sync.Pool
+
+func newCombined[M any]() *combined[M] {
+	if c, ok := spareInboxes.Get().(*combined[M]); ok {
+		return c
+	}
+	return new(combined[M])
 }
 
 func (b *inbox[M]) of(vertex int) []M {
 	switch {
-	case b.combined != nil && b.combined.has[vertex] != 0:
+	case b.combined != nil && b.combined.has[vertex]:
 		return b.combined.messages[vertex : vertex+1 : vertex+1]
 	case b.lists != nil:
 		return b.lists[vertex]
@@ -97,8 +108,9 @@ type crossing struct {
 func (c carrier[K, V, E, M, A]) deliver(_ *brasa.Task, packets iter.Seq[[]state[V, M, A]], pages *brasa.Indexed[page[K, E]], emit func(state[V, M, A])) error {
 	var d directory
 	var inboxes []inbox[M]
-	var crossings, sorted [pageSize]crossing
+	var crossings [pageSize]crossing
 	var carried []M
+	scratch := new(place[M])
 	c.along = c.carrying()
 	for row := range each(packets) {
 		p := &row.packet
@@ -119,7 +131,7 @@ func (c carrier[K, V, E, M, A]) deliver(_ *brasa.Task, packets iter.Seq[[]state[
 				messages = carried
 			}
 			if c.combine != nil {
-				combine(c.combine, inboxes, messages, crossed, &sorted)
+				combine(c.combine, inboxes, messages, crossed, scratch)
 			} else {
 				list(inboxes, messages, crossed)
 			}
@@ -128,6 +140,10 @@ func (c carrier[K, V, E, M, A]) deliver(_ *brasa.Task, packets iter.Seq[[]state[
 	for number, box := range inboxes {
 		if box.combined != nil || box.lists != nil {
 			emit(state[V, M, A]{number: number, inbox: box})
+		}
+		if box.combined != nil {
+			*box.combined = combined[M]{}
+			spareInboxes.Put(box.combined)
 		}
 	}
 	return nil
@@ -181,25 +197,29 @@ func list[M any](inboxes []inbox[M], messages []M, crossings []crossing) {
 	}
 }
 
-// combine is list with one message for each target. Whether a message is its target's first cannot be
-// predicted, so those are sorted to one end without a branch, and the others to the other.
-func combine[M any](f func(M, M) M, inboxes []inbox[M], messages []M, crossings []crossing, sorted *[pageSize]crossing) {
-	later, first := uint(0), uint(pageSize-1)
+type place[M any] struct {
+	message M
+	has     bool
+}
+
+// combine is list with one message for each target. It first reads the targets' places into scratch, in a
+// loop that is so plain that the processor waits for many of them at once.
+func combine[M any](f func(M, M) M, inboxes []inbox[M], messages []M, crossings []crossing, scratch *place[M]) {
 	for _, x := range crossings {
-		box := &inboxes[x.target/pageSize]
-		if box.combined == nil {
-			box.combined = new(combined[M])
+		if c := inboxes[x.target/pageSize].combined; c != nil {
+			scratch.message, scratch.has = c.messages[x.target%pageSize], c.has[x.target%pageSize]
 		}
-		has := &box.combined.has[x.target%pageSize]
-		sorted[later%pageSize], sorted[first%pageSize] = x, x
-		later, first, *has = later+uint(*has), first+uint(*has)-1, 1
 	}
-	for _, x := range sorted[first+1:] {
-		inboxes[x.target/pageSize].combined.messages[x.target%pageSize] = messages[x.message]
-	}
-	for _, x := range sorted[:later] {
-		sum := &inboxes[x.target/pageSize].combined.messages[x.target%pageSize]
-		*sum = f(*sum, messages[x.message])
+	for _, x := range crossings {
+		box, vertex := &inboxes[x.target/pageSize], x.target%pageSize
+		if c := box.combined; c != nil && c.has[vertex] {
+			sum := &c.messages[vertex]
+			*sum = f(*sum, messages[x.message])
+			continue
+		} else if c == nil {
+			box.combined = newCombined[M]()
+		}
+		box.combined.messages[vertex], box.combined.has[vertex] = messages[x.message], true
 	}
 }
 

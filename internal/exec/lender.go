@@ -6,6 +6,7 @@ import (
 	"github.com/brasa-engine/brasa/internal/codec"
 	"github.com/brasa-engine/brasa/internal/format"
 	"github.com/brasa-engine/brasa/internal/plan"
+	"github.com/brasa-engine/brasa/internal/record"
 )
 
 // A Lender gives a reader rows in blocks, whose memory it reuses. That memory is on the Go heap
@@ -43,9 +44,28 @@ func (a *arena) Close() {
 	}
 }
 
+// Encoded pushes the rows of a partition as the values of records.
+type Encoded func(part int, visit func(record.Record))
+
+// EncodedBy returns the records of n.
+func EncodedBy(t *Task, n *plan.Node) Encoded {
+	return func(part int, visit func(record.Record)) { Each(t, n, part, visit) }
+}
+
+// Coalesced returns the records of n, which joins the partitions of e. It is nil if e is.
+func (e Encoded) Coalesced(t *Task, n *plan.Node) Encoded {
+	if e == nil {
+		return nil
+	}
+	return func(part int, visit func(record.Record)) {
+		t.EachPart(n, part, n.Parts, func(from int) { e(from, visit) })
+	}
+}
+
 // Each pushes the rows of one partition of n, until yield returns false. Where blocks end follows
-// from n's operator and its rows, and not from whether a cache holds them.
-func (l *Lender[T]) Each(t *Task, n *plan.Node, part int, yield func([]T) bool) {
+// from n's operator and its rows, and not from whether a cache holds them. encoded, if not nil,
+// has the same rows.
+func (l *Lender[T]) Each(t *Task, n *plan.Node, part int, encoded Encoded, yield func([]T) bool) {
 	halt := &Halt{task: t}
 	defer halt.Catch()
 	lend := func(rows []T) {
@@ -72,6 +92,14 @@ func (l *Lender[T]) Each(t *Task, n *plan.Node, part int, yield func([]T) bool) 
 		}, func(parent *plan.Node, w *blockWriter) { Each(t, parent, part, c.writer(w, coder)) })
 		return
 	}
+	if encoded != nil && typ.Mutable {
+		encoded(part, func(r record.Record) {
+			l.rows = coder.Lend(l.rows, l.fit(r.Value), r.Value, 1)
+			lend(l.rows[:1:1])
+		})
+		return
+	}
+	l.rows = l.rows[:0]
 	size := 1 // a row that points to anything may be reused by its maker
 	if typ.Flat {
 		size = max(1, RowBlock/max(typ.Size, 1))

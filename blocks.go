@@ -10,8 +10,8 @@ import (
 )
 
 // MapBlocks is [Dataset.MapPartitions] with the rows lent to f in blocks. It is the fast way to
-// read a dataset that Cache returned: numbers, and slices of numbers, are copied in bulk to memory
-// that is reused, and not allocated.
+// read a dataset that Cache or RepartitionBy returned: numbers, and slices of numbers, are copied
+// in bulk to memory that is reused, and not allocated.
 //
 // A block and all that its rows point to, except strings, are valid only until the loop over
 // blocks goes on. f may change them, and must copy what it keeps. Blocks are never empty, and end

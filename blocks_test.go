@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/brasa-engine/brasa"
@@ -98,6 +99,25 @@ func TestBlocksAreTheSameWhereverTheCacheIs(t *testing.T) {
 			}
 			expect(t, "blocks", blocks, first)
 		}
+	}
+}
+
+func TestBlocksOfAShuffle(t *testing.T) {
+	ctx, e := openEngine(t)
+	var want []lentRow
+	for part := range 5 {
+		for i := part; i < 1500; i += 5 {
+			want = append(want, makeLentRow(i))
+		}
+	}
+	rows := e.Range(len(want), 3).Map(makeLentRow)
+	length := func(row lentRow) int { return len(row.Bytes) }
+	shuffled := rows.RepartitionBy(5, length)
+	for _, d := range []brasa.Dataset[lentRow]{shuffled, shuffled.Coalesce(2), shuffled} {
+		expect(t, "rows", slices.Concat(resultOf(ctx, t, d.MapBlocks(scribble).Collect)...), want)
+	}
+	if _, err := rows.RepartitionBy(4, length).Count(ctx); err == nil || !strings.Contains(err.Error(), "returned 4: it must be from 0 to 3") {
+		t.Errorf("got %v", err)
 	}
 }
 

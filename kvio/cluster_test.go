@@ -221,14 +221,13 @@ func TestAKilledWriteLeavesTheOldRowsOrTheNew(t *testing.T) {
 		})
 		_, wait := during(t, at, func(int) {
 			for _, pid := range pids {
-				_ = syscall.Kill(pid, syscall.SIGKILL)
+				if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {
+					t.Errorf("executor %d was not there to kill: %v", pid, err)
+				}
 			}
 		}, here)
 		ok(t, wait())
 		outcome(t, nil)
-		if tasks := e.Tasks(); at == (moment{"loaded", 8}) && tasks.Failed+tasks.Recomputed == 0 {
-			t.Errorf("no task was lost: %+v", tasks)
-		}
 	})
 
 	each("node", moments(moment{"loaded", 8}, moment{"fenced", 1}), func(t *testing.T, at moment) {

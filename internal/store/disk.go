@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"runtime"
-	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
@@ -26,7 +25,6 @@ func (s *Store) openDisk() (err error) {
 		// A stalled write stalls the loop, and so Raft's heartbeats.
 		MemTableStopWritesThreshold: 3, L0CompactionThreshold: 4, L0StopWritesThreshold: 200,
 		LBaseMaxBytes:              max(s.config.Memory, 64<<20),
-		FlushDelayDeleteRange:      time.Minute, // frees a dropped collection's disk on an idle node
 		CompactionConcurrencyRange: func() (int, int) { return 1, max(runtime.GOMAXPROCS(0)/3, 1) },
 	}
 	// A table with both rows and the journal would overlap all rows between, and have them compacted.

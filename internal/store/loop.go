@@ -119,6 +119,7 @@ type loop struct {
 	current  *proto.Map // the latest that the node knows, or nil
 	wanted   map[proto.ShardID]wish
 	ticks    uint64
+	flushAt  uint64 // a tick, or 0
 	serial   uint64 // the last number given to a proposal or a batch of reads
 	leaving  bool
 	installs int    // snapshots on their way into the database

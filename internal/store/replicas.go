@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -197,6 +198,7 @@ func (l *loop) destroy(r *replica) bool {
 
 func (l *loop) wipe(c proto.CollectionID, span proto.Span) {
 	l.wipes.Add(1)
+	l.flushAt = cmp.Or(l.flushAt, l.ticks+flushTicks)
 	bounds := machine.Bounds(c, span)
 	must(l.batch.DeleteRange(bounds.Start, bounds.End, nil))
 }

@@ -15,12 +15,19 @@ import (
 // Times, in ticks.
 const (
 	pingTicks   = 3
-	silentTicks = 12 // a peer is down after so long
-	idleTicks   = 5  // a leader falls asleep after so long
+	silentTicks = 12  // a peer is down after so long
+	idleTicks   = 5   // a leader falls asleep after so long
+	flushTicks  = 100 // from a wipe
 )
 
 func (l *loop) tick() {
-	l.ticks++
+	// Wiped rows free their disk only after a flush, which an idle node would never have. Pebble's
+	// own timer for that would outlive a failed store, and then abort the process.
+	if l.ticks++; l.ticks == l.flushAt {
+		_, err := l.db.AsyncFlush()
+		must(err)
+		l.flushAt = 0
+	}
 	silent := len(l.peers) == 0 && len(l.contacts.all()) > 0
 	for _, p := range l.peers {
 		if p.up && l.ticks-p.heard > silentTicks {
@@ -54,7 +61,11 @@ func (l *loop) tick() {
 
 func (l *loop) tickReplica(r *replica) {
 	l.touch(r)
-	r.raft.Tick()
+	defer func() {
+		if !r.asleep { // a heartbeat after the last one would wake the followers
+			r.raft.Tick()
+		}
+	}()
 	if r.campaign != 0 && l.ticks >= r.campaign {
 		if r.campaign = 0; r.leader == 0 {
 			_ = r.raft.Campaign() // only a leader's request can be dropped

@@ -208,7 +208,11 @@ func (r *rig) replace(step string) {
 }
 
 func TestCrashAtEachStepOfAMove(t *testing.T) {
-	for steps := range slices.Chunk(moveSteps, 4) {
+	steps := moveSteps
+	if testing.Short() {
+		steps = []string{"snapshot ingesting", "promoted", "destroyed"}
+	}
+	for steps := range slices.Chunk(steps, 4) {
 		t.Run(steps[0], func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, 4)

@@ -138,3 +138,12 @@ func TestBadOrdersAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAnIdleClientFindsNodesAtNewAddresses(t *testing.T) {
+	t.Parallel()
+	c := storetest.Start(t, 1)
+	create(t, c, proto.Spec{Name: "before", Shards: 1})
+	c.Stop(0)
+	c.Restart(0)
+	create(t, c, proto.Spec{Name: "after", Shards: 1})
+}

@@ -34,8 +34,12 @@ func (r *Router) Order(ctx context.Context, order proto.Order) (*proto.Map, erro
 		switch {
 		case errors.Is(err, rpc.ErrToken) || errors.Is(err, rpc.ErrVersion):
 			return nil, err
+		case r.ctx.Err() != nil && err != nil:
+			return nil, errClosed
 		case errors.Is(err, context.DeadlineExceeded):
 			wait *= 2
+		case err != nil: // every node of the map may have another address by now
+			r.refreshBriefly(ctx)
 		case outcome.Map != nil:
 			return outcome.Map, r.adopt(outcome.Map)
 		case outcome.Err() != nil:
